@@ -43,11 +43,7 @@ from lcurve.store.schema import CELL, attribute
 from lcurve.text import capitalised, printable
 from lcurve.version import __version__
 
-# The first release's pages name no generator, and are known by their palette.
-REPORT = FileKind(
-    "report",
-    rb'<meta name="generator" content="lcurve|--rule: #e3e6ea; --accent: #0072b2; --wash: #f2f7fb',
-)
+REPORT = FileKind("report", rb'<meta name="generator" content="lcurve')
 _MINOR_FINDINGS = ("outliers", "shallow", "missing", "column")
 _PROSE = 40
 _HEADINGS = {
