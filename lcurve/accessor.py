@@ -1,6 +1,5 @@
 """`cube.lcurve`: every analysis and figure as a method of the cube, or of a selection from it."""
 
-import functools
 import inspect
 import json
 from collections.abc import Callable
@@ -11,7 +10,7 @@ from typing import Any
 import xarray as xr
 
 from lcurve.errors import InputError
-from lcurve.question import with_parameters
+from lcurve.signatures import Values, keyword, spell_out, with_parameters
 from lcurve.text import suggestion
 
 _NARROWING = {
@@ -30,8 +29,11 @@ class _Method:
     narrows: tuple[str, ...] = ()
     """Axes that the method takes as keywords, to narrow the cube before the function sees it."""
     function: str = ""
+    """The function's name, where it is not the method's."""
+    name: str = ""
 
     def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
         self.function = self.function or name
 
     def __get__(self, accessor: "CubeAccessor | None", owner: type) -> Callable[..., Any]:
@@ -39,29 +41,21 @@ class _Method:
         if accessor is None:
             return function  # type: ignore[no-any-return]
         declared = inspect.signature(function)
+        _cube, *options = declared.parameters.values()
         axes = [axis for axis in self.narrows if axis not in declared.parameters]
-        added = [
-            inspect.Parameter(
-                axis, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=_NARROWING[axis][1]
-            )
-            for axis in axes
-        ]
-        signature = declared.replace(parameters=[*list(declared.parameters.values())[1:], *added])
 
-        @functools.wraps(function)
-        def method(*arguments: Any, **keywords: Any) -> Any:
-            for name in keywords.keys() - signature.parameters:
-                raise InputError(
-                    f"{self.function} has no option {name!r}. "
-                    f"{suggestion(name, signature.parameters)}"
-                )
-            chosen = {axis: keywords.pop(axis, None) for axis in axes}
-            return _call(function, accessor._cube, chosen, arguments, keywords)
+        def method(given: Values) -> Any:
+            chosen = {axis: given.pop(axis, None) for axis in axes}
+            return _call(function, accessor._cube, chosen, given)
 
-        method.__signature__ = signature  # type: ignore[attr-defined]
+        method.__name__ = self.name
+        method.__annotations__["return"] = declared.return_annotation
+        method.__doc__ = function.__doc__
         if axes:
-            method.__doc__ = with_parameters(method.__doc__, {a: _NARROWING[a][0] for a in axes})
-        return method
+            described = {axis: _NARROWING[axis][0] for axis in axes}
+            method.__doc__ = with_parameters(function.__doc__, described)
+        narrowing = [keyword(axis, _NARROWING[axis][1], None) for axis in axes]
+        return spell_out(method, "given", here=options, last=narrowing)
 
 
 @xr.register_dataset_accessor("lcurve")
@@ -152,16 +146,15 @@ class _Explained:
 def _call(
     function: Callable[..., Any],
     selection: xr.Dataset,
-    chosen: dict[str, Any],
-    arguments: tuple[Any, ...],
-    keywords: dict[str, Any],
+    chosen: Values,
+    given: Values,
 ) -> Any:
     from lcurve.analysis.cube_access import like_slice, with_all_axes
     from lcurve.analysis.selection import narrow
 
     cube = _as_opened_by_lcurve(with_all_axes(selection))
     _refuse_chosen_samples(cube)
-    result = function(narrow(cube, **chosen), *arguments, **keywords)
+    result = function(narrow(cube, **chosen), **given)
     return like_slice(result, selection) if isinstance(result, xr.Dataset) else result
 
 

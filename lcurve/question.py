@@ -5,15 +5,14 @@ imported, because `--help` reads this module.
 """
 
 import functools
-import inspect
 import math
-import textwrap
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields
 from numbers import Real
 from typing import Any, TypeVar
 
 from lcurve.errors import InputError
+from lcurve.signatures import keyword, spell_out, with_parameters
 from lcurve.text import option
 
 Result = TypeVar("Result")
@@ -151,60 +150,22 @@ def takes_question(
     They show in its signature and under Parameters in its docstring. Callers that already hold a
     `Question` pass it by position.
     """
-    names = [name for name in only if name not in without]
+    chosen = [OPTIONS[name] for name in only if name not in without]
+    parameters = [keyword(each.name, each.type, each.default) for each in chosen]
+    described = {each.name: each.metadata["help"] for each in chosen}
 
     def decorate(function: Callable[..., Result]) -> Callable[..., Result]:
-        declared = inspect.signature(function)
-        parameters = list(declared.parameters.values())
-        place = list(declared.parameters).index("question")
-        keyword = inspect.Parameter.KEYWORD_ONLY
-        parameters[place : place + 1] = [
-            inspect.Parameter(
-                name, keyword, default=OPTIONS[name].default, annotation=OPTIONS[name].type
-            )
-            for name in names
-        ]
-        spelled_out = declared.replace(parameters=parameters)
-
-        @functools.wraps(function)
-        def wrapper(*arguments: Any, **keywords: Any) -> Result:
-            if len(arguments) > place and isinstance(arguments[place], Question):
-                return function(*arguments, **keywords)
-            given = spelled_out.bind(*arguments, **keywords).arguments
-            question = Question(**{name: given.pop(name) for name in names if name in given})
-            return function(question=question, **given)
-
-        wrapper.__signature__ = spelled_out  # type: ignore[attr-defined]
-        wrapper.__doc__ = with_parameters(
-            function.__doc__, {name: OPTIONS[name].metadata["help"] for name in names}
+        of_options = spell_out(
+            function, "question", here=parameters, build=lambda given, _: Question(**given)
         )
-        return wrapper
+
+        @functools.wraps(of_options)
+        def of_either(*arguments: Any, **keywords: Any) -> Result:
+            if any(isinstance(argument, Question) for argument in arguments):
+                return function(*arguments, **keywords)
+            return of_options(*arguments, **keywords)
+
+        of_either.__doc__ = with_parameters(function.__doc__, described)
+        return of_either
 
     return decorate
-
-
-def with_parameters(docstring: str | None, described: dict[str, str]) -> str:
-    r"""A NumPy docstring with further entries under Parameters.
-
-    >>> print(with_parameters("Score.\n\nExamples\n--------", {"N": "A size."}))
-    Score.
-    <BLANKLINE>
-    Parameters
-    ----------
-    N
-        A size.
-    <BLANKLINE>
-    Examples
-    --------
-    """
-    entries = "".join(
-        f"\n{name}\n{textwrap.indent(textwrap.fill(text, 92), '    ')}"
-        for name, text in described.items()
-    )
-    paragraphs = inspect.cleandoc(docstring or "").split("\n\n")
-    sections = [i for i, text in enumerate(paragraphs) if text.partition("\n")[2].startswith("---")]
-    if not (sections and paragraphs[sections[0]].startswith("Parameters")):
-        sections.insert(0, sections[0] if sections else len(paragraphs))
-        paragraphs.insert(sections[0], "Parameters\n----------")
-    paragraphs[sections[0]] += entries
-    return "\n\n".join(paragraphs)

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from functools import partial, wraps
+from functools import partial
 from typing import Any, TypeVar, overload
 
 import numpy as np
@@ -17,6 +17,7 @@ from lcurve.outcomes import OUTCOMES
 from lcurve.outcomes.base import Outcome
 from lcurve.outcomes.metric import OPTIONS, Metric
 from lcurve.outcomes.user_metric import UserMetric
+from lcurve.signatures import Values, spell_out, with_parameters
 from lcurve.text import joined, listing, option, suggestion
 
 MetricLike = str | Metric | Callable[[Any, Any], Any] | None
@@ -170,21 +171,18 @@ def takes_metric(function: Any = None, *, each_class: bool = False) -> Any:
     """
     if function is None:
         return partial(takes_metric, each_class=each_class)
-    written = inspect.signature(function)
-    own = [
-        it.replace(default=None, annotation=MetricLike) if it.name == "metric" else it
-        for it in written.parameters.values()
-    ]
-    options = [inspect.signature(find_metric).parameters[name] for name in OPTIONS]
-    signature = written.replace(parameters=[*own, *options])
+    declared = inspect.signature(find_metric).parameters
+    kind = inspect.signature(function).parameters["metric"].kind
 
-    @wraps(function)
-    def wrapper(*arguments: Any, **keywords: Any) -> Any:
-        given = signature.bind(*arguments, **keywords).arguments
-        chosen = {name: given.pop(name, None) for name in ("metric", *OPTIONS)}
-        return function(**given, metric=find_metric(given["cube"], **chosen, each_class=each_class))
+    def bound_metric(chosen: Values, others: Values) -> Metric:
+        return find_metric(others["cube"], **chosen, each_class=each_class)
 
-    entries = "\n".join(f"{name}\n    {text}" for name, text in _METRIC_ENTRIES.items())
-    wrapper.__doc__ = inspect.cleandoc(function.__doc__ or "").replace("{metric}", entries)
-    wrapper.__signature__ = signature  # type: ignore[attr-defined]
-    return wrapper
+    spelled_out = spell_out(
+        function,
+        "metric",
+        here=[declared["metric"].replace(kind=kind)],
+        last=[declared[name] for name in OPTIONS],
+        build=bound_metric,
+    )
+    spelled_out.__doc__ = with_parameters(function.__doc__, _METRIC_ENTRIES, "{metric}")
+    return spelled_out

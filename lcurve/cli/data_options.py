@@ -3,11 +3,12 @@
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property, partial
-from inspect import Parameter, Signature, signature
+from inspect import Parameter
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin
 
 from typer import Argument, Option
 
+from lcurve.signatures import keyword, spell_out
 from lcurve.text import flag
 
 if TYPE_CHECKING:
@@ -17,6 +18,9 @@ if TYPE_CHECKING:
 
 Command = Callable[..., None]
 
+_LEADING_KEYS = 3
+"""The matrix, the sheet and the label come before a command's own options in its help."""
+
 
 def with_data_options(omit: Collection[str] = ()) -> Callable[[Command], Command]:
     """Give a command the keys of `Data` as options, in place of its parameter `data`."""
@@ -24,27 +28,32 @@ def with_data_options(omit: Collection[str] = ()) -> Callable[[Command], Command
 
 
 class _DataCommand:
-    """Its signature is made on demand, so that other commands start without importing `Data`."""
+    """A command that is made on demand, so that the others start without importing `Data`."""
 
     def __init__(self, command: Command, omit: Collection[str]) -> None:
-        self._command, self._omit = command, omit
-        self.__name__, self.__doc__, self.__annotations__ = command.__name__, command.__doc__, {}
+        self._command = command
+        self._omit = omit
+        self.__name__ = command.__name__
+        self.__doc__ = command.__doc__
+        self.__annotations__ = {}
 
     @cached_property
-    def __signature__(self) -> Signature:
+    def __wrapped__(self) -> Command:
+        """`inspect.signature`, and so Typer, reads the options here."""
         from lcurve.cohort.settings import Data
 
         fields = Data.model_fields.items()
-        matrix, *keys = (_parameter(key, field) for key, field in fields if key not in self._omit)
-        own = list(signature(self._command).parameters.values())
-        at = [parameter.name for parameter in own].index("data")
-        ordered = (*own[:at], matrix, *keys[:2], *own[at + 1 :], *keys[2:])
-        return Signature([parameter.replace(kind=Parameter.KEYWORD_ONLY) for parameter in ordered])
+        keys = [_parameter(key, field) for key, field in fields if key not in self._omit]
+        return spell_out(
+            self._command,
+            "data",
+            here=keys[:_LEADING_KEYS],
+            last=keys[_LEADING_KEYS:],
+            build=lambda given, _: _data_from(given),
+        )
 
     def __call__(self, **options: Any) -> None:
-        own = signature(self._command).parameters
-        data = _data_from({key: value for key, value in options.items() if key not in own})
-        self._command(data=data, **{key: value for key, value in options.items() if key in own})
+        self.__wrapped__(**options)
 
 
 def _parameter(key: str, field: "FieldInfo") -> Parameter:
@@ -52,7 +61,7 @@ def _parameter(key: str, field: "FieldInfo") -> Parameter:
     annotation: Any
     if key == "matrix":
         annotation = Annotated[list[str], Argument(help=text)]
-        return Parameter(key, Parameter.KEYWORD_ONLY, annotation=annotation)
+        return keyword(key, annotation)
     if bool in types:
         flags = flag(key) if field.default is False else f"{flag(key)}/{flag(f'no_{key}')}"
         annotation = Annotated[bool | None, Option(flags, help=text)]
@@ -60,7 +69,7 @@ def _parameter(key: str, field: "FieldInfo") -> Parameter:
         annotation = Annotated[list[str] | None, Option(flag(key), help=f"{text} Repeatable.")]
     else:
         annotation = Annotated[str | None, Option(flag(key), help=text)]
-    return Parameter(key, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+    return keyword(key, annotation, None)
 
 
 def _data_from(options: Mapping[str, Any]) -> "Data":

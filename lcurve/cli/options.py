@@ -5,11 +5,13 @@ import shutil
 import sys
 from collections.abc import Callable, Iterable
 from enum import StrEnum
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from lcurve import question
+from lcurve.signatures import Values, keyword, spell_out
 from lcurve.text import flag
 
 if TYPE_CHECKING:
@@ -55,21 +57,13 @@ def with_options(*names: str) -> Callable[[Callable[..., None]], Any]:
     That holds only the options that differ from their defaults, by their names in Python.
     """
 
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        added = [_parameter(name) for name in dict.fromkeys(names)]
-        own = inspect.signature(command).parameters.values()
+    added = [_parameter(name) for name in dict.fromkeys(names)]
+    defaults = {each.name: each.default for each in added}
 
-        def wrapper(**values: Any) -> None:
-            given = [(it, values.pop(it.name, it.default)) for it in added]
-            changed = {it.name: value for it, value in given if value != it.default}
-            command(**values, given=changed)
+    def changed(options: Values, _others: Values) -> Values:
+        return {name: value for name, value in options.items() if value != defaults[name]}
 
-        kept = [it.replace(kind=it.KEYWORD_ONLY) for it in own if it.name != "given"]
-        wrapper.__signature__ = inspect.Signature([*kept, *added])  # type: ignore[attr-defined]
-        wrapper.__doc__ = command.__doc__
-        return wrapper
-
-    return decorate
+    return partial(spell_out, parameter="given", last=added, build=changed)
 
 
 def _parameter(name: str) -> inspect.Parameter:
@@ -82,9 +76,7 @@ def _parameter(name: str) -> inspect.Parameter:
     if default is True:
         flags = [f"{flags[0]}/--no-{flags[0].removeprefix('--')}"]
     annotation = Annotated[kind, Option(*flags, help=text, show_default=bool(default))]
-    return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation
-    )
+    return keyword(name, annotation, default)
 
 
 def open_results(results: str) -> "xr.Dataset":

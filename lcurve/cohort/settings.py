@@ -4,11 +4,9 @@ A key is declared here alone. The command line's options and the keywords of `lc
 `lcurve.inspect` are made from these fields and their docstrings.
 """
 
-import inspect
 import os
-import textwrap
 from collections.abc import Callable
-from functools import wraps
+from inspect import Parameter
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import ConfigDict, field_validator, model_validator
@@ -17,6 +15,7 @@ from lcurve import storage
 from lcurve.outcomes import OUTCOMES
 from lcurve.outcomes.base import Outcome
 from lcurve.settings_table import SettingsTable
+from lcurve.signatures import keyword, spell_out, with_parameters
 from lcurve.storage import Location
 from lcurve.text import joined
 
@@ -189,38 +188,24 @@ def with_data_keys(function: Callable[..., Result]) -> Callable[..., Result]:
     `matrix` and `samples` come first, and the other keys are keyword-only. They take the place of
     {keys} in the docstring.
     """
-    written = inspect.signature(function)
-    keys = [
-        inspect.Parameter(
-            key,
-            inspect.Parameter.KEYWORD_ONLY if at > 1 else inspect.Parameter.POSITIONAL_OR_KEYWORD,
-            default=inspect.Parameter.empty if field.is_required() else field.default,
-            annotation=field.annotation,
-        )
-        for at, (key, field) in enumerate(Data.model_fields.items())
-    ]
-    own = list(written.parameters.values())[1:]
-    signature = written.replace(parameters=[*keys[:2], *own, *keys[2:]])
-
-    @wraps(function)
-    def wrapper(*arguments: Any, **keywords: Any) -> Result:
-        # `Data` gets the unknown keywords too, since it names the near miss.
-        given = signature.bind_partial(*arguments).arguments
-        given = dict(**given, **keywords)
-        options = {each.name: given.pop(each.name) for each in own if each.name in given}
-        return function(Data(**given), **options)
-
-    wrapper.__signature__ = signature  # type: ignore[attr-defined]
-    wrapper.__doc__ = _with_keys(function.__doc__)
-    return wrapper
+    matrix, samples, *others = (
+        keyword(key, field.annotation, Parameter.empty if field.is_required() else field.default)
+        for key, field in Data.model_fields.items()
+    )
+    spelled_out = spell_out(
+        function,
+        "data",
+        here=[key.replace(kind=Parameter.POSITIONAL_OR_KEYWORD) for key in (matrix, samples)],
+        last=others,
+        build=lambda given, _: Data(**given),
+    )
+    spelled_out.__doc__ = _with_keys(function.__doc__)
+    return spelled_out
 
 
 def _with_keys(docstring: str | None) -> str:
-    entries = (
-        f"{key}\n{textwrap.indent(field.description or '', '    ')}"
-        for key, field in Data.model_fields.items()
-    )
-    return inspect.cleandoc(docstring or "").replace("{keys}", "\n".join(entries))
+    described = {key: field.description or "" for key, field in Data.model_fields.items()}
+    return with_parameters(docstring, described, "{keys}")
 
 
 Data.__doc__ = _with_keys(Data.__doc__)

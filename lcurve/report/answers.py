@@ -3,7 +3,6 @@
 A function here takes the arguments of the analysis of the same name, and returns an `Answer`.
 """
 
-import functools
 import inspect
 from collections.abc import Callable
 from dataclasses import replace
@@ -37,6 +36,7 @@ from lcurve.report.wording import (
     score_text,
     unfilled_sentence,
 )
+from lcurve.signatures import Values, spell_out
 from lcurve.text import capitalised, counted, joined, option
 
 EXTRAPOLATED = "* marks a size outside those measured: the score there is extrapolated."
@@ -54,26 +54,24 @@ def _presents(
 
     def decorate(present: Callable[..., Answer]) -> Callable[..., Answer]:
         declared = inspect.signature(analysis)
-        own = dict(list(inspect.signature(present).parameters.items())[2:])
+        _cube, *options = declared.parameters.values()
+        _found, _asked, *own = inspect.signature(present).parameters.values()
 
-        @functools.wraps(analysis, assigned=["__doc__"], updated=[])
-        def answer(cube: xr.Dataset, *arguments: Any, **keywords: Any) -> Answer:
-            shown = {name: keywords.pop(name) for name in own if name in keywords}
+        def answer(cube: xr.Dataset, given: Values) -> Answer:
+            shown = {each.name: given.pop(each.name) for each in own if each.name in given}
             if largest:
                 cube = furthest(cube, **dict.fromkeys(largest))
-            asked = declared.bind(cube, *arguments, **keywords)
-            found = analysis(*asked.args, **asked.kwargs)
+            found = analysis(cube, **given)
+            asked = declared.bind(cube, **given)
             asked.apply_defaults()
             result = present(found, SimpleNamespace(**asked.arguments), **shown)
             if "N" in result.table:
                 result = replace(result, notes=[*result.notes, unfilled_sentence(cube)])
             return result if has_reads(cube) else _without_depths(result)
 
-        parameters = [*declared.parameters.values(), *own.values()]
-        answer.__signature__ = declared.replace(  # type: ignore[attr-defined]
-            parameters=parameters, return_annotation=Answer
-        )
-        return answer
+        answer.__name__ = present.__name__
+        answer.__doc__ = analysis.__doc__
+        return spell_out(answer, "given", here=options, last=own)
 
     return decorate
 

@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from lcurve.errors import InputError
-from lcurve.question import with_parameters
+from lcurve.signatures import with_parameters
 from lcurve.storage import Location, redact
 from lcurve.storage.owned import FileKind, write_file
 from lcurve.text import printable
