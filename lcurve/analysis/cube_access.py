@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from lcurve.cohort.dataset import SIMULATED, SOURCE
 from lcurve.errors import InputError
 from lcurve.outcomes import kind_of
 from lcurve.outcomes.base import Outcome
@@ -53,6 +54,30 @@ def values_of(cube: xr.Dataset, name: str) -> NDArray[Any]:
 
 def outcome_of(cube: xr.Dataset) -> Outcome:
     return kind_of(cube.attrs).from_stored(lambda name: values_of(cube, name))
+
+
+class Origin(NamedTuple):
+    """Where a cube's evidence came from, and what its user calls the outcome."""
+
+    source: str | None
+    """The public cohort that stands in for a pilot."""
+    is_simulated: bool
+    outcome_name: str | None
+
+    @property
+    def is_pilot(self) -> bool:
+        """Whether the samples are the lab's own, and so already paid for."""
+        return self.source is None and not self.is_simulated
+
+
+def origin_of(cube: xr.Dataset) -> Origin:
+    cohort = attribute(cube, "cohort") if "cohort" in cube.attrs else {}
+    sweep = attribute(cube, "sweep") if "sweep" in cube.attrs else {}
+    return Origin(
+        source=cohort.get(SOURCE),
+        is_simulated=cohort.get(SIMULATED, False),
+        outcome_name=sweep.get("data", {}).get("outcome_name"),
+    )
 
 
 def scheme_of(cube: xr.Dataset) -> type[Scheme]:

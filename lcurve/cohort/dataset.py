@@ -16,6 +16,12 @@ COUNTED_SHARE = "counted_share"
 # The attribute that says how many genes make up the whole assay, where that is known. It is a
 # number so that it stops being true of a dataset from which genes are cut.
 ASSAY_GENES = "assay_genes"
+# The attributes that say where a cohort came from, if not from a pilot. A store passes them on.
+SOURCE, SIMULATED = "source", "simulated"
+
+
+def origin_attributes(attributes: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: attributes[name] for name in (SOURCE, SIMULATED) if name in attributes}
 
 
 def cohort_dataset(

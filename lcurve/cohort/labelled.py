@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -46,6 +46,8 @@ class Cohort:
     """By sample: columns of floats or categories, with NaN for a gap."""
     may_be_panel: bool = False
     """Whether `library_size` may be only a small part of the reads that were sequenced."""
+    resolved: dict[str, Any] = field(default_factory=dict)
+    """Meaning keys that the sheet's own values settled, and that a smaller sheet may not."""
 
     @property
     def y(self) -> NDArray[Any]:

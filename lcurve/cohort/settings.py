@@ -9,7 +9,7 @@ from collections.abc import Callable
 from inspect import Parameter
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import ConfigDict, field_validator, model_validator
+from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from lcurve import storage
 from lcurve.outcomes import OUTCOMES
@@ -28,6 +28,20 @@ Column = Annotated[str | None, COLUMN]
 
 LOCATIONS = ("matrix", "samples", "transcripts")
 LISTS_OR_FILES = ("genes", "exclude")
+# The keys that give a sheet's values their meaning. Whatever reads a second sheet for the same
+# study, such as an external cohort or a locked model, must read it with these.
+MEANING_KEYS = (
+    "event_value",
+    "censored_time",
+    "start_date",
+    "date_order",
+    "follow_up",
+    "missing",
+    "match_case",
+    "sheet_decimal",
+)
+# Those of them that describe the outcome's columns, and so say nothing of other columns.
+SURVIVAL_KEYS = ("event_value", "censored_time", "start_date", "follow_up")
 
 Result = TypeVar("Result")
 
@@ -61,12 +75,22 @@ class Data(SettingsTable):
     """With time: the sheet column that says whether the event was seen."""
     event_value: list[str] | str | None = None
     """The values of the event column that mean the event, where that is not clear."""
+    censored_time: Column = None
+    """With time: the sheet column of times for patients without the event, as in the GDC's."""
+    start_date: Column = None
+    """With time: the sheet column of starting dates. The times are then dates, and give days."""
+    follow_up: Annotated[float | None, Field(gt=0, allow_inf_nan=False)] = None
+    """With time: censor everyone at this time, to plan a study with a shorter follow-up."""
     group: Annotated[str | Literal[False] | None, COLUMN] = None
     """The sheet column that names the patient, or false if the samples are independent."""
     batch: Annotated[str | list[str] | Literal[False] | None, COLUMN] = None
     """The sheet column of plates, sites or runs, within which samples are compared; or false."""
     covariates: Annotated[list[str] | None, COLUMN] = None
     """Sheet columns, such as age and stage, that models use beside the genes."""
+    outcome_name: str | None = None
+    """The outcome in words, such as "relapse within five years", for the report's paragraphs."""
+    source: str | None = None
+    """The name of a public cohort that stands in for a pilot. Its samples are not credited."""
 
     values: Literal["counts", "log2_counts", "linear", "ready"] | None = None
     """counts, log2_counts, linear or ready. Inferred by default."""
@@ -99,6 +123,10 @@ class Data(SettingsTable):
     """The character between the matrix's cells, or tab or space."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark, where it is ambiguous."""
+    sheet_decimal: Literal[".", ","] | None = None
+    """The decimal mark of the sheet alone, where it is ambiguous."""
+    date_order: Literal["dmy", "mdy"] | None = None
+    """Whether 03/04/2020 in the sheet has the day first (dmy) or the month (mdy)."""
     encoding: str | None = None
     """The text encoding, such as shift_jis."""
     missing: list[str] | None = None
@@ -132,9 +160,17 @@ class Data(SettingsTable):
         if given and self.outcome_kind is None:
             choices = joined((" with ".join(kind.keys) for kind in OUTCOMES.values()), "or")
             raise ValueError(f"The outcome is given by {joined(given)}. Give one of {choices}.")
-        if self.event_value is not None and self.event is None:
-            raise ValueError("event_value is set, but no event column. Name it in event.")
+        for key in SURVIVAL_KEYS:
+            if getattr(self, key) is not None and self.event is None:
+                raise ValueError(f"{key} is set, but no event column. Name it in event.")
         return self
+
+    @property
+    def meaning(self) -> dict[str, Any]:
+        """Those of `MEANING_KEYS` that were given, fit for JSON."""
+        defaults = type(self).model_fields
+        given = {key: getattr(self, key) for key in MEANING_KEYS}
+        return {key: value for key, value in given.items() if value != defaults[key].default}
 
     @property
     def outcome_columns(self) -> dict[str, str]:
@@ -216,4 +252,4 @@ def _plain(value: Any) -> Any:
         return [_plain(item) for item in value]
     if isinstance(value, str):
         return storage.redact(value)
-    return value if isinstance(value, bool) else f"<{type(value).__name__}>"
+    return value if isinstance(value, bool | float) else f"<{type(value).__name__}>"

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from lcurve import seeds
 from lcurve.arrays import Floats
-from lcurve.cohort.dataset import ASSAY_GENES, cohort_dataset
+from lcurve.cohort.dataset import ASSAY_GENES, SIMULATED, cohort_dataset
 from lcurve.cohort.read.sheet_columns import texts
 from lcurve.cohort.size_limits import check_size
 from lcurve.errors import InputError
@@ -172,7 +172,7 @@ def simulate(
         index=_names(f"{prefix}sample", n_samples),
     )
     cohort = cohort_dataset(counts, sheet, _names("gene", n_genes), kind="counts")
-    return cohort.assign_attrs({ASSAY_GENES: n_genes})
+    return cohort.assign_attrs({ASSAY_GENES: n_genes, SIMULATED: True})
 
 
 def _covariates(

@@ -13,7 +13,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from lcurve.arrays import by_row
-from lcurve.cohort.dataset import COUNTED_SHARE
+from lcurve.cohort.dataset import COUNTED_SHARE, origin_attributes
 from lcurve.cohort.external import with_external
 from lcurve.cohort.gene_ids import GeneIds
 from lcurve.cohort.inspect.inspection import Inspection, inspect_cohort
@@ -105,6 +105,7 @@ class Plan:
                 "group": data.group or None,
                 "n_samples": len(cohort.samples),
                 "n_genes": len(cohort.genes),
+                **origin_attributes(self.dataset.attrs),
             },
             "versions": _versions(),
             "notes": self.notes,

@@ -13,7 +13,7 @@ from pydantic import (
 )
 
 from lcurve import storage
-from lcurve.cohort.settings import Data
+from lcurve.cohort.settings import MEANING_KEYS, Data
 from lcurve.depths import FULL, depth_label, parse_depth
 from lcurve.errors import InputError
 from lcurve.outcomes import OUTCOMES
@@ -25,8 +25,8 @@ from lcurve.sweep.schemes import SCHEMES, Split
 # An external cohort is another file, but it is labelled and scaled as the pilot is.
 _INHERITED_BY_EXTERNAL = (
     *(key for kind in OUTCOMES.values() for key in kind.keys),
-    *("event_value", "covariates", "group", "values", "genes", "library_size", "match_case"),
-    *("scale", "whole_assay", "missing"),
+    *MEANING_KEYS,
+    *("covariates", "group", "values", "genes", "library_size", "scale", "whole_assay"),
 )
 
 

@@ -44,6 +44,8 @@ class Matrix:
     """Samples that were left out when a store was made."""
     assay_genes: int | None = None
     """The number of genes in the whole assay, where a store says."""
+    origin: dict[str, Any] = field(default_factory=dict)
+    """A store's attributes that say where it came from."""
     is_transposed: bool = False
     """Whether the blocks and lines belong to `columns` instead."""
 

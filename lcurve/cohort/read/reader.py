@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import xarray as xr
 
-from lcurve.cohort.dataset import ASSAY_GENES, COUNTED_SHARE, cohort_dataset
+from lcurve.cohort.dataset import ASSAY_GENES, COUNTED_SHARE, SOURCE, cohort_dataset
 from lcurve.cohort.groups import with_people_from_ids
 from lcurve.cohort.read.formats.detect import read_matrix
 from lcurve.cohort.read.formats.sheets import cls_sheet, is_cls, read_sheet
@@ -87,6 +87,9 @@ def read_cohort(
     )
     if assay_genes := len(merged) if data.whole_assay else matrix.assay_genes:
         dataset.attrs[ASSAY_GENES] = assay_genes
+    dataset.attrs.update(matrix.origin)
+    if data.source:
+        dataset.attrs[SOURCE] = data.source
     excluded = sorted({*matrix.excluded, *samples.left_out.get("excluded", ())})
     left_out = samples.left_out | {"excluded": excluded}
     return dataset.assign_attrs({why: ids for why, ids in left_out.items() if ids})

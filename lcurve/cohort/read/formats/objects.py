@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from lcurve.arrays import RowSource, row_blocks
-from lcurve.cohort.dataset import ASSAY_GENES
+from lcurve.cohort.dataset import ASSAY_GENES, origin_attributes
 from lcurve.cohort.read import headings
 from lcurve.cohort.read.formats.files import open_bytes, optional, shown
 from lcurve.cohort.read.formats.grid import id_position, outlying, value_columns
@@ -151,6 +151,7 @@ def from_xarray(given: xr.Dataset | xr.DataArray, data: Data, source: str) -> Ma
         notes=list(attributes.get("notes", ())),
         is_store=bool(attributes),
         assay_genes=attributes.get(ASSAY_GENES),
+        origin=origin_attributes(attributes),
         excluded=list(attributes.get("excluded", ())),
     )
 
