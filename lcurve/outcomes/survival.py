@@ -214,8 +214,9 @@ def _pairs_at_horizon(metric: Metric, tests: Predictions) -> list[Floats]:
 
 
 def _squared_errors(metric: Metric, tests: Predictions) -> list[Floats]:
+    """Graf's Brier score divides by all who were tested, with those who left too early."""
     chance, is_case, weights = tests.outcome.predicted_and_observed(metric, tests)
-    return [(chance - is_case) ** 2 * weights, weights]
+    return [(chance - is_case) ** 2 * weights, tests.done.astype(float)]
 
 
 def _cases_at_horizon(metric: Metric, evidence: Evidence) -> Floats:
@@ -224,20 +225,49 @@ def _cases_at_horizon(metric: Metric, evidence: Evidence) -> Floats:
 
 
 def _cox_slope(metric: Metric, tests: Predictions) -> list[Floats]:
-    """Cox's model of the risk, with a baseline for each fold and batch, and Breslow's ties."""
+    """Cox's model of the risk, with a baseline for each fold and batch, and Efron's ties.
+
+    Of d tied events, the k-th (from 0) sees a risk set from which k/d of each of them has left.
+    Each test's score is its score residual, as R's `residuals(fit, "score")` gives it.
+    """
     risk = tests.read("risk")
     risk -= (sums_by(tests.part, risk) / np.bincount(tests.part))[:, tests.part]
     events, by_time = tests.done * tests.y["event"], Ranking(tests.y["time"][None], tests.part)
+    gone, share_of_tie = _efron_fractions(tests)
+
+    def in_risk_set(values: Floats) -> Floats:
+        _, at_that_time, later = by_time.around(values)
+        tied_events = by_time.around(values * events)[1]
+        return at_that_time + later - gone * tied_events
+
+    def while_at_risk(steps: Floats) -> Floats:
+        earlier, at_that_time, _ = by_time.around(steps)
+        after_leaving = events * by_time.around(steps * gone)[1]
+        return earlier + at_that_time - after_leaving
 
     def newton_step(slope: Floats) -> tuple[Floats, Floats]:
         hazard = np.exp(np.clip(slope * risk, -12, 12))
-        total, first, second = (sum(by_time.around(hazard * risk**k)[1:]) for k in range(3))
-        mean = first / total
-        exposure, expected = (sum(by_time.around(events / total * m)[:2]) for m in (1, mean))
-        score = events * (risk - mean) - hazard * (risk * exposure - expected)
-        return score, events * np.maximum(second / total - mean**2, 0)
+        total = in_risk_set(hazard)
+        mean = in_risk_set(hazard * risk) / total
+        variance = np.maximum(in_risk_set(hazard * risk**2) / total - mean**2, 0)
+        mean_in_tie = by_time.around(events * mean)[1] * share_of_tie
+        exposure = while_at_risk(events / total)
+        expected = while_at_risk(events * mean / total)
+        score = events * (risk - mean_in_tie) - hazard * (risk * exposure - expected)
+        return score, events * variance
 
     return slope_terms(newton_step, len(risk))
+
+
+def _efron_fractions(tests: Predictions) -> tuple[Floats, Floats]:
+    """k/d and 1/d for the k-th of d events at one time in one part. Both are 0 if censored."""
+    is_event = tests.y["event"]
+    time_code = np.unique(tests.y["time"], return_inverse=True)[1]
+    tie = tests.part * (time_code.max() + 1) + time_code
+    in_any_order = np.arange(len(tie), dtype=float)
+    before, itself, after = Ranking(in_any_order[None], tie).around(is_event[None].astype(float))
+    share_of_tie = itself / np.maximum(before + itself + after, 1)
+    return before * share_of_tie, share_of_tie
 
 
 _AT_HORIZON: dict[str, Any] = {

@@ -7,7 +7,7 @@ death <- round(rexp(n, exp(0.7 * risk)) * 5)
 end <- round(runif(n, 0, 12))
 time <- pmin(death, end)
 event <- death <= end
-fit <- coxph(Surv(time, event) ~ risk, ties = "breslow")
+fit <- coxph(Surv(time, event) ~ risk)
 jsonlite::write_json(
   list(
     version = as.character(packageVersion("survival")),
