@@ -10,6 +10,7 @@ import pandas as pd
 
 import lcurve
 from lcurve.cohort.bundled import FOLDER
+from lcurve.locked.migrations import range_from_probe
 from lcurve.locked.training_range import TrainingRange
 
 TRAINED_ON = 200
@@ -19,7 +20,7 @@ def as_format_1(model: lcurve.LockedModel, fewest_reads: float) -> lcurve.Locked
     """The model with only what a file of format 1 recorded of its training samples."""
     known = model.frozen.training_range
     genes = TrainingRange(known.selected, known.lowest, known.highest)
-    inferred = genes.with_probe(model.about.values, model.probe, fewest_reads)
+    inferred = range_from_probe(genes, model.about.values, model.probe, fewest_reads)
     return replace(model, frozen=replace(model.frozen, training_range=inferred))
 
 

@@ -27,6 +27,13 @@ MaxMissing = Annotated[
         "Unless set at fit, 10% of the model's genes.",
     ),
 ]
+MaxMissingCovariates = Annotated[
+    int | None,
+    Option(
+        "--max-missing-covariates",
+        help="The most covariates that a sample with a prediction may lack. Unless set at fit, 0.",
+    ),
+]
 MinProbability = Annotated[
     float | None,
     Option("--min-probability", help="The least probability that a sample's class must have."),
@@ -52,6 +59,7 @@ def fit(
         float | None, Option(help="Set the threshold for this sensitivity.")
     ] = None,
     max_missing: MaxMissing = None,
+    max_missing_covariates: MaxMissingCovariates = None,
     min_probability: MinProbability = None,
     overwrite: Overwrite = False,
 ) -> None:
@@ -63,7 +71,11 @@ def fit(
     from lcurve.storage.owned import check_file
     from lcurve.sweep.spec import Sweep
 
-    limits = Limits().overridden(max_missing, min_probability)
+    limits = Limits().overridden(
+        max_missing=max_missing,
+        max_missing_covariates=max_missing_covariates,
+        min_probability=min_probability,
+    )
     spec = Sweep.from_file(sweep)
     name, _ = choose_model(spec, model)
     output = output or re.sub(r"[^\w.-]", "_", name) + ".lcurve"
@@ -91,6 +103,7 @@ def predict(
     ] = None,
     level: Annotated[float, Option(help="The coverage of the scores' intervals.")] = 0.95,
     max_missing: MaxMissing = None,
+    max_missing_covariates: MaxMissingCovariates = None,
     min_probability: MinProbability = None,
     impute_absent: Annotated[
         bool, Option("--impute-absent", help="Treat genes that the matrix lacks as missing values.")
@@ -117,6 +130,7 @@ def predict(
             prevalence=prevalence,
             level=level,
             max_missing=max_missing,
+            max_missing_covariates=max_missing_covariates,
             min_probability=min_probability,
             impute_absent=impute_absent,
             extrapolate=extrapolate,

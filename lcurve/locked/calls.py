@@ -3,18 +3,20 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from lcurve.arrays import Mask
 from lcurve.errors import InputError
 from lcurve.locked.frozen import FrozenModel, Results
+from lcurve.locked.new_samples import LISTED
 from lcurve.outcomes.survival import step_at
 from lcurve.storage.owned import FileKind
-from lcurve.text import option
+from lcurve.text import counted, listing, option
 
 CALLS_FILE = FileKind(
     "table of predictions",
@@ -36,6 +38,8 @@ class Limits:
     max_missing: int | str = "10%"
     """Of the model's genes: a count, or a percentage, which is rounded down."""
     min_probability: float = 0.0
+    max_missing_covariates: int = 0
+    """One covariate often weighs as much as all the genes, so it has a limit of its own."""
 
     def __post_init__(self) -> None:
         if not _COUNT_OR_PERCENTAGE.fullmatch(str(self.max_missing)):
@@ -48,10 +52,26 @@ class Limits:
                 f"{option('min_probability')} is {self.min_probability!r}. "
                 "Give a number from 0 to 1."
             )
+        covariates = self.max_missing_covariates
+        if not (isinstance(covariates, Integral) and covariates >= 0):
+            raise InputError(
+                f"{option('max_missing_covariates')} is {covariates!r}. "
+                "Give a number of covariates, such as 1."
+            )
 
-    def overridden(self, max_missing: int | str | None, min_probability: float | None) -> Self:
-        given = {"max_missing": max_missing, "min_probability": min_probability}
-        return replace(self, **{k: v for k, v in given.items() if v is not None})  # type: ignore[arg-type]
+    def overridden(
+        self,
+        max_missing: int | str | None = None,
+        min_probability: float | None = None,
+        max_missing_covariates: int | None = None,
+    ) -> Self:
+        """With those of the limits that are not None."""
+        given: dict[str, Any] = {
+            "max_missing": max_missing,
+            "min_probability": min_probability,
+            "max_missing_covariates": max_missing_covariates,
+        }
+        return replace(self, **{name: limit for name, limit in given.items() if limit is not None})
 
     def missing_allowed(self, n_genes: int) -> int:
         written = str(self.max_missing)
@@ -68,7 +88,7 @@ class Limits:
 
 def prediction_table(
     results: Results,
-    samples: Sequence[str],
+    covariate_gaps: pd.DataFrame,
     classes: Sequence[str],
     frozen: FrozenModel,
     limits: Limits,
@@ -76,8 +96,15 @@ def prediction_table(
     extrapolate: bool,
     horizon: float | None,
 ) -> pd.DataFrame:
-    """One row for each sample. `reason` is empty exactly when the sample has a prediction."""
+    """One row for each sample. `reason` is empty exactly when the sample has a prediction.
+
+    `covariate_gaps` is indexed by sample, and has a column for each of the model's covariates.
+    """
     reasons = _faults(results, frozen, limits, extrapolate)
+    n_gaps = covariate_gaps.sum(axis=1).to_numpy(dtype=np.intp)
+    for row in np.flatnonzero((reasons == "") & (n_gaps > limits.max_missing_covariates)):
+        lacking = covariate_gaps.columns[covariate_gaps.iloc[row]]
+        reasons[row] = f"{', '.join(lacking)} missing; the limit is {limits.max_missing_covariates}"
     numbers = np.where(reasons == "", results.prediction, np.nan)
     if classes:
         columns = _calls(results, classes, reasons, limits)
@@ -88,8 +115,43 @@ def prediction_table(
         if horizon is not None:
             hazard = step_at(baseline, horizon) * np.exp(np.minimum(numbers, 50))
             columns["event_probability"] = -np.expm1(-hazard)
-    columns |= {"missing": results.missing, "reason": reasons.tolist()}
-    return pd.DataFrame(columns, pd.Index(samples, name="sample"))
+    columns |= {"missing": results.missing + n_gaps, "reason": reasons.tolist()}
+    return pd.DataFrame(columns, pd.Index(covariate_gaps.index.tolist(), name="sample"))
+
+
+def notes_on_calls(
+    calls: pd.DataFrame,
+    results: Results,
+    covariate_gaps: pd.DataFrame,
+    absent_genes: Sequence[str],
+    is_training: Mask,
+) -> list[str]:
+    """What a reader of the predictions should know. They count samples, and name none."""
+    notes = []
+    if absent_genes:
+        notes.append(f"Genes absent, and treated as missing: {listing(absent_genes, LISTED)}.")
+    has_gap, is_answered = covariate_gaps.any(axis=1), calls["reason"] == ""
+    if (filled := covariate_gaps[has_gap & is_answered]).size:
+        notes.append(
+            f"Gaps in {listing(filled.columns[filled.any()])} were filled with the training "
+            f"samples' usual value, for {counted(filled)}."
+        )
+    if (refused := covariate_gaps[has_gap & ~is_answered]).size:
+        notes.append(
+            f"Gaps in {listing(refused.columns[refused.any()])} leave {counted(refused)} without "
+            f"a prediction. Fill them in, or allow some with {option('max_missing_covariates')}."
+        )
+    if is_training.any():
+        notes.append(
+            f"The model was trained on {is_training.sum():,} of these {counted(calls)}, so its "
+            "predictions for them say nothing about its accuracy."
+        )
+    if ((results.fault != "") & (results.fault == calls["reason"])).any():
+        notes.append(
+            "Some samples are unlike the training samples. Check their unit, or fit the model "
+            f"at their depth. With {option('extrapolate', True)} they get an answer anyway."
+        )
+    return notes
 
 
 def check_horizon(frozen: FrozenModel, horizon: float | None) -> None:

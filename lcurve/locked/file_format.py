@@ -56,6 +56,7 @@ PATHS = {
     "covariates.genes_only": "lcurve.steps.covariates:GenesOnly",
     "frozen_model": "lcurve.locked.frozen:FrozenModel",
     "training_range": "lcurve.locked.training_range:TrainingRange",
+    "membership": "lcurve.locked.membership:Membership",
     "threshold": "lcurve.locked.frozen:Threshold",
     "fitted_model": "lcurve.pipeline.fitting:FittedModel",
     "trees": "lcurve.kernels.forest_growth:Trees",
@@ -199,7 +200,7 @@ def _rebuild(name: str, state: dict[str, Any]) -> Any:
 # The archive
 
 FORMAT = "lcurve-model"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 DOCUMENT = "model.json"
 MAX_BYTES = 2 * 2**30
 # The document comes first in the archive, and the arrays that follow it are numbered.

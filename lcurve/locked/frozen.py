@@ -23,6 +23,7 @@ class Results(NamedTuple):
     probabilities: Floats
     """By class; without columns if the model gives none."""
     missing: NDArray[np.intp]
+    """Of the selected genes."""
     reads: Floats
     """NaN unless the values are counts."""
     fault: NDArray[np.object_]
@@ -55,6 +56,8 @@ class FrozenModel:
     """Each gene's mean share of a training sample's reads; None unless the values are counts."""
     training_range: TrainingRange
     threshold: Threshold | None = None
+    prediction_range: tuple[float, float] | None = None
+    """For a number: its least and greatest training value, within which predictions are held."""
 
     @property
     def has_probabilities(self) -> bool:
@@ -76,6 +79,8 @@ class FrozenModel:
         if covariates is not None:
             fault = np.where(fault == "", self.training_range.covariate_faults(covariates), fault)
         prediction, probabilities = self.fitted.predict(values, covariates)
+        if self.prediction_range is not None:
+            prediction = prediction.clip(*self.prediction_range)
         if probabilities is None:
             probabilities = np.empty((len(X), 0))
         elif self.threshold is not None:

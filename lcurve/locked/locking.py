@@ -13,15 +13,19 @@ from threadpoolctl import threadpool_limits
 
 from lcurve import seeds
 from lcurve.arrays import Indices, Matrix
+from lcurve.claim import Claim
 from lcurve.cohort.labelled import Cohort, prepare
 from lcurve.cohort.read.reader import read_cohort
 from lcurve.cohort.thinning import check_depths, thin
 from lcurve.depths import FULL, depth_label, parse_depth
 from lcurve.errors import InputError
 from lcurve.locked.calls import Limits
+from lcurve.locked.characteristics import TrainingSet, characteristics
 from lcurve.locked.file_format import UnsavableError, encode
 from lcurve.locked.frozen import FrozenModel, Threshold
+from lcurve.locked.membership import Membership
 from lcurve.locked.model import LockedModel, Provenance
+from lcurve.locked.reading import reading_of
 from lcurve.locked.training_range import TrainingRange
 from lcurve.models.inner_folds import inner_splits
 from lcurve.outcomes.thresholds import held_out_calls, threshold_for
@@ -69,6 +73,7 @@ def lock_model(
     limits: Limits,
     operating_point: Mapping[str, Any],
     progress: Callable[[float], None] | None = None,
+    claim: Claim | None = None,
 ) -> LockedModel:
     """Tune and fit as a cell of the sweep would, on every sample of `data` that has an outcome.
 
@@ -84,9 +89,11 @@ def lock_model(
     _refuse_unsavable(name, model.method.estimator)
     limits.check_classifier(hasattr(model.method.estimator, "predict_proba"))
 
-    raw = np.asarray(cohort.values)
+    versions = [np.asarray(cohort.values)]
     if reads != FULL:
-        raw = thin(raw, cohort.samples, reads, sweep.seed, cohort.library_size)[0]
+        thinned, _ = thin(versions[0], cohort.samples, reads, sweep.seed, cohort.library_size)
+        versions.append(thinned)
+    raw = versions[-1]
     fits = _Fits(model, cohort, raw, reads, sweep.seed)
     threshold = None
     if any(value is not None for value in operating_point.values()):
@@ -110,7 +117,25 @@ def lock_model(
         notes=list(cohort.notes),
     )
     covariates = None if frozen.fitted.encoder is None else cohort.covariates
-    return LockedModel(about, limits, cohort.genes.tolist(), frozen, *_probe(raw, covariates))
+    probe, probe_covariates = _probe(raw, covariates)
+    training = TrainingSet(
+        samples=len(cohort.samples),
+        patients=len(set(cohort.groups)),
+        characteristics=characteristics(cohort.outcome, cohort.covariates),
+    )
+    selected = frozen.fitted.genes_selected
+    return LockedModel(
+        about=about,
+        limits=limits,
+        cohort_genes=cohort.genes.tolist(),
+        frozen=frozen,
+        probe=probe,
+        probe_covariates=probe_covariates,
+        claim=claim,
+        reading=reading_of(sweep.data),
+        training=training,
+        membership=Membership.of(cohort.kind, versions, selected, salt=cohort.fingerprint),
+    )
 
 
 def _refuse_unsavable(name: str, estimator: Any) -> None:

@@ -1,7 +1,7 @@
 """A locked model: saving it, loading it, and predicting new samples with it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -10,24 +10,29 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from lcurve import storage
-from lcurve.arrays import Floats, Matrix
+from lcurve.arrays import Mask
+from lcurve.claim import Claim
 from lcurve.cohort.dataset import sheet_of
 from lcurve.cohort.gene_ids import GeneIds
-from lcurve.cohort.labelled import has_outcome
 from lcurve.cohort.settings import Data
 from lcurve.errors import InputError, LcurveError
-from lcurve.locked.calls import Limits, check_horizon, prediction_table
+from lcurve.locked.calls import Limits, check_horizon, notes_on_calls, prediction_table
+from lcurve.locked.characteristics import TrainingSet
 from lcurve.locked.file_format import decode, encode, read_archive, write_archive
 from lcurve.locked.frozen import FrozenModel, Results, Threshold
-from lcurve.locked.new_samples import LISTED, check_absent, read_covariates, read_samples
+from lcurve.locked.membership import Membership
+from lcurve.locked.migrations import upgraded
+from lcurve.locked.new_samples import NewSamples, check_absent, read_covariates, read_samples
+from lcurve.locked.reading import Reading, as_in_training, with_patients_and_batches
 from lcurve.locked.scoring import score_predictions
-from lcurve.locked.training_range import TrainingRange
 from lcurve.outcomes import OUTCOMES, Classes
 from lcurve.storage import Location
-from lcurve.text import counted, joined, listing, option
+from lcurve.text import counted, joined, option
 
 # Far above the rounding that differs between processors, far below a change of rule.
 PROBE_TOLERANCE = 1e-3
+# The parts of a file's document that hold arrays or estimators.
+_ENCODED = ("model", "probe", "probe_covariates", "membership")
 
 
 class Provenance(BaseModel, frozen=True):
@@ -48,7 +53,8 @@ class Provenance(BaseModel, frozen=True):
     fingerprint: str
     """Of the training cohort, as in the attributes of a cube."""
     versions: dict[str, str]
-    notes: list[str]
+    notes: list[str] = []
+    """On how the cohort was read. They name samples, so they are never saved."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +73,14 @@ class LockedModel:
         The fitted steps and method.
     probe, probe_covariates
         Made-up samples, whose results must come out the same after loading.
+    claim
+        What its validation is to show, if that was fixed when it was locked.
+    reading
+        The keys of `[data]` by which its training sheet was read, and new ones will be.
+    training
+        The training samples in aggregate: their number, outcome and covariates.
+    membership
+        One-way digests, by which it recognises its training samples.
 
     Examples
     --------
@@ -81,6 +95,10 @@ class LockedModel:
     frozen: FrozenModel = field(repr=False)
     probe: NDArray[Any] = field(repr=False)
     probe_covariates: dict[str, list[Any]] | None = field(default=None, repr=False)
+    claim: Claim | None = None
+    reading: Reading = field(default_factory=dict, repr=False)
+    training: TrainingSet | None = field(default=None, repr=False)
+    membership: Membership | None = field(default=None, repr=False)
 
     @property
     def classes(self) -> list[str]:
@@ -115,6 +133,7 @@ class LockedModel:
         prevalence: float | None = None,
         level: float = 0.95,
         max_missing: int | str | None = None,
+        max_missing_covariates: int | None = None,
         min_probability: float | None = None,
         impute_absent: bool = False,
         extrapolate: bool = False,
@@ -136,7 +155,7 @@ class LockedModel:
             The class's share where the test will be used, for PPV and NPV.
         level
             The confidence level of the scores' intervals.
-        max_missing, min_probability
+        max_missing, max_missing_covariates, min_probability
             Override the model's own limits.
         impute_absent
             Treat genes that the matrix lacks as missing values.
@@ -148,8 +167,8 @@ class LockedModel:
         Returns
         -------
         pandas.DataFrame
-            A row for each sample. Its `attrs` hold `notes`, `absent_genes` and `scores`, which is a
-            list with a dictionary for each metric.
+            A row for each sample. Its `attrs` hold `notes`, `absent_genes`, `training_samples`,
+            and `scores`, which is a list with a dictionary for each metric.
 
         Examples
         --------
@@ -157,65 +176,125 @@ class LockedModel:
         >>> calls = model.predict("new.tsv", samples="new-samples.tsv", label="status")
         >>> scores = pd.DataFrame(calls.attrs["scores"])
         """
-        frozen, limits = self.frozen, self.limits.overridden(max_missing, min_probability)
-        limits.check_classifier(frozen.has_probabilities)
-        check_horizon(frozen, horizon)
         keys = dict(samples=samples, label=label, response=response, time=time, event=event)  # noqa: C408
         given = dict(matrix) if isinstance(matrix, Data) else {"matrix": matrix}
         data = Data(**given | {key: value for key, value in keys.items() if value is not None})
-        self._check_scoring(data, prevalence)
-
-        dataset = read_samples(data, self.about.values, self.cohort_genes, progress)
-        sheet, columns = sheet_of(dataset), GeneIds.of(dataset).pair(self.cohort_genes)
-        present = dataset["gene"].values.tolist()
-        absent = check_absent(frozen, self.cohort_genes, present, columns, impute=impute_absent)
-        covariates = read_covariates(sheet, data, frozen.training_range)
-        results = frozen.transform_cohort(dataset["expression"].values, columns, covariates)
-        table = prediction_table(
-            results, sheet.index.tolist(), self.classes, frozen, limits,
-            extrapolate=extrapolate, horizon=horizon,
-        )  # fmt: skip
-
-        notes, scores = list(dataset.attrs["notes"]), []
-        if absent:
-            notes.append(f"Genes absent, and treated as missing: {listing(absent, LISTED)}.")
-        if covariates is not None and (gaps := covariates.isna()).any(axis=None):
-            notes.append(
-                f"Gaps in {listing(covariates.columns[gaps.any()])} were filled with the training "
-                f"samples' usual value, for {counted(int(gaps.any(axis=1).sum()))}."
-            )
-        if not extrapolate and ((results.fault != "") & (results.fault == table["reason"])).any():
-            notes.append(
-                "Some samples are unlike the training samples. Check their unit, or fit the model "
-                f"at their depth. With {option('extrapolate', True)} they get an answer anyway."
-            )
-        if data.outcome_columns:
-            is_known = has_outcome(sheet, data)
-            scored = is_known & (table["reason"] == "").to_numpy()
-            notes.append(
-                f"Scored {scored.sum():,} of the {counted(int(is_known.sum()))} whose outcome is "
-                f"known{'' if scored[is_known].all() else '; the others have no prediction'}."
-            )
-            if scored.any():
-                options = {"horizon": horizon, "prevalence": prevalence}
-                options["label"] = self.threshold and self.threshold.label  # type: ignore[assignment]
-                part = Results._make(array[scored] for array in results)
-                scores = score_predictions(
-                    frozen.fitted, self.classes, part, sheet[scored], data, options, level
-                )
-        table.attrs = {"notes": notes, "absent_genes": absent, "scores": scores}
-        return table
-
-    def _check_scoring(self, data: Data, prevalence: float | None) -> None:
-        kind = OUTCOMES[self.about.outcome]
-        keys = joined(map(option, kind.keys))
-        if data.outcome_kind not in (None, kind):
-            raise InputError(f"The model predicts {kind.noun}, so it is scored against {keys}.")
         if prevalence is not None and not (data.outcome_columns and self.classes):
             raise InputError(
                 f"{option('prevalence')} is for scoring the calls of classes against "
                 f"{option('label')}. Give both, or neither."
             )
+        new = self.apply(
+            data,
+            horizon=horizon,
+            max_missing=max_missing,
+            max_missing_covariates=max_missing_covariates,
+            min_probability=min_probability,
+            impute_absent=impute_absent,
+            extrapolate=extrapolate,
+            progress=progress,
+        )
+        notes, scores = list(new.notes), []
+        if data.outcome_columns:
+            is_scored = new.has_outcome & new.has_prediction & ~new.is_training
+            notes.append(_scored_note(new, is_scored))
+            if is_scored.any():
+                label = None if self.threshold is None else self.threshold.label
+                options = {"horizon": horizon, "prevalence": prevalence, "label": label}
+                part = Results._make(array[is_scored] for array in new.results)
+                sheet = new.sheet[is_scored]
+                scores = score_predictions(
+                    self.frozen.fitted, self.classes, part, sheet, new.data, options, level
+                )
+        new.calls.attrs = {
+            "notes": notes,
+            "absent_genes": new.absent_genes,
+            "training_samples": new.calls.index[new.is_training].tolist(),
+            "scores": scores,
+        }
+        return new.calls
+
+    def apply(
+        self,
+        data: Data,
+        *,
+        with_outcome: bool = False,
+        horizon: float | None = None,
+        impute_absent: bool = False,
+        extrapolate: bool = False,
+        progress: Callable[[float], None] | None = None,
+        **limits: Any,
+    ) -> NewSamples:
+        """Read new samples as the training samples were read, and predict them.
+
+        `predict` and `lcurve.validate` both start here.
+
+        Parameters
+        ----------
+        data
+            The new matrix and sheet. Keys that it leaves unset take their training values.
+        with_outcome
+            Also take the training columns of the outcome, if `data` names none.
+        horizon, impute_absent, extrapolate, progress, limits
+            As for `predict`. The limits are `max_missing` and its kind.
+
+        Examples
+        --------
+        >>> new = lcurve.load_model("enet.lcurve").apply(lcurve.Data(matrix="new.tsv"))
+        >>> len(new.is_training) == len(new.calls)
+        True
+        """
+        frozen, in_force = self.frozen, self.limits.overridden(**limits)
+        in_force.check_classifier(frozen.has_probabilities)
+        check_horizon(frozen, horizon)
+        data = self._completed(data, with_outcome=with_outcome)
+
+        dataset = read_samples(data, self.reading, self.about.values, self.cohort_genes, progress)
+        sheet, values = sheet_of(dataset), dataset["expression"].values
+        columns = GeneIds.of(dataset).pair(self.cohort_genes)
+        present = dataset["gene"].values.tolist()
+        absent = check_absent(frozen, self.cohort_genes, present, columns, impute=impute_absent)
+        covariates = read_covariates(sheet, data, frozen.training_range)
+        results = frozen.transform_cohort(values, columns, covariates)
+        gaps = pd.DataFrame(index=sheet.index) if covariates is None else covariates.isna()
+        calls = prediction_table(
+            results, gaps, self.classes, frozen, in_force, extrapolate=extrapolate, horizon=horizon
+        )
+
+        is_training, can_recognise = np.zeros(len(sheet), dtype=bool), False
+        if self.membership is not None:
+            is_training = self.membership.recognise(values, columns)
+            can_recognise = self.membership.can_recognise(columns)
+        notes = list(dataset.attrs["notes"])
+        if data.outcome_columns:
+            data, lacking = with_patients_and_batches(data, self.reading, sheet)
+            notes += lacking
+        notes += notes_on_calls(calls, results, gaps, absent, is_training)
+        return NewSamples(
+            data=data,
+            sheet=sheet,
+            covariates=covariates,
+            calls=calls,
+            results=results,
+            classes=self.classes,
+            is_training=is_training,
+            can_recognise=can_recognise,
+            absent_genes=absent,
+            notes=notes,
+        )
+
+    def _completed(self, data: Data, *, with_outcome: bool) -> Data:
+        kind = OUTCOMES[self.about.outcome]
+        keys = joined(map(option, kind.keys))
+        if data.outcome_kind not in (None, kind):
+            raise InputError(f"The model predicts {kind.noun}, so it is scored against {keys}.")
+        data = as_in_training(data, self.reading, with_outcome=with_outcome)
+        if with_outcome and not data.outcome_columns:
+            raise InputError(
+                f"The model's file does not say how its outcome was read. Give {keys}."
+            )
+        # Named, they are read with the care of a column in use, and never taken for genes.
+        return data.model_copy(update={"covariates": self.covariates or None})
 
     def save(self, location: Location, *, overwrite: bool = False) -> None:
         """Write the model to a file, which `lcurve.load_model` reads.
@@ -233,15 +312,20 @@ class LockedModel:
         """
         arrays: list[NDArray[Any]] = []
         document = {
-            "about": self.about.model_dump(),
+            "about": self.about.model_dump(exclude={"notes"}),
+            "claim": None if self.claim is None else asdict(self.claim),
+            "reading": dict(self.reading),
+            "training": None if self.training is None else self.training.model_dump(),
             "limits": {
                 "max_missing": str(self.limits.max_missing),
+                "max_missing_covariates": int(self.limits.max_missing_covariates),
                 "min_probability": float(self.limits.min_probability),
             },
             "genes": self.cohort_genes,
             "model": encode(self.frozen, arrays),
             "probe": encode([self.probe, _answers(self)], arrays),
             "probe_covariates": encode(self.probe_covariates, arrays),
+            "membership": encode(self.membership, arrays),
         }
         write_archive(location, document, arrays, overwrite=overwrite)
 
@@ -265,17 +349,21 @@ def load_model(location: Location) -> LockedModel:
         about = Provenance(**document["about"])
         made_with = ", ".join(f"{name} {version}" for name, version in about.versions.items())
         advice = f"Fit the model again, or use the versions that made it: {made_with!r}."
-        probe, expected = decode(document["probe"], arrays)
-        frozen = decode(document["model"], arrays)
-        if document["format_version"] == 1:
-            expected = _upgrade(frozen, about.values, probe, expected)
+        decoded = {part: decode(document[part], arrays) for part in _ENCODED if part in document}
+        contents = upgraded(document | decoded)
+        probe, expected = contents["probe"]
+        claim, training = contents["claim"], contents["training"]
         model = LockedModel(
-            about,
-            Limits(**document["limits"]),
-            [str(gene) for gene in document["genes"]],
-            frozen,
-            probe,
-            decode(document.get("probe_covariates"), arrays),
+            about=about,
+            limits=Limits(**contents["limits"]),
+            cohort_genes=[str(gene) for gene in contents["genes"]],
+            frozen=contents["model"],
+            probe=probe,
+            probe_covariates=contents["probe_covariates"],
+            claim=None if claim is None else Claim(**claim),
+            reading=dict(contents["reading"]),
+            training=None if training is None else TrainingSet(**training),
+            membership=contents["membership"],
         )
         _check_answers(model, expected)
     except (LcurveError, PermissionError):
@@ -286,13 +374,18 @@ def load_model(location: Location) -> LockedModel:
     return model
 
 
-def _upgrade(frozen: FrozenModel, kind: str, probe: Matrix, results: Floats) -> Floats:
-    """Bring a model of format 1 up to date. Returns its answers for the probe."""
-    lowest, highest, fewest = map(vars(frozen).pop, ("lowest", "highest", "fewest_reads"))
-    genes = TrainingRange(frozen.fitted.genes_selected, lowest, highest)
-    frozen.training_range = genes.with_probe(kind, probe, fewest)
-    # A row held the class, three checks of the sample, and the probabilities.
-    return results[:, 4:] if frozen.has_probabilities else results[:, 0]
+def _scored_note(new: NewSamples, is_scored: Mask) -> str:
+    known = new.has_outcome
+    left_out = {
+        "have no prediction": known & ~new.has_prediction & ~new.is_training,
+        "are training samples": known & new.is_training,
+    }
+    reasons = [reason for reason, samples in left_out.items() if samples.any()]
+    others = f"; the others {joined(reasons, 'or')}" if reasons else ""
+    return (
+        f"Scored {is_scored.sum():,} of the {counted(int(known.sum()))} whose outcome is "
+        f"known{others}."
+    )
 
 
 def _answers(model: LockedModel) -> NDArray[Any]:

@@ -1,27 +1,92 @@
-"""Read new samples, and find a model's genes and covariates among them."""
+"""Read new samples, and find a model's genes, covariates and outcome among them."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
+from lcurve.arrays import Mask
 from lcurve.cohort.covariates import column_numbers
+from lcurve.cohort.groups import groups_of
+from lcurve.cohort.labelled import has_outcome, read_outcome
 from lcurve.cohort.read.reader import read_cohort
+from lcurve.cohort.read.sheet_columns import _gist as gist
 from lcurve.cohort.read.sheet_columns import find_column
 from lcurve.cohort.settings import Data
 from lcurve.errors import InputError
-from lcurve.locked.frozen import FrozenModel
+from lcurve.locked.frozen import FrozenModel, Results
+from lcurve.locked.reading import Reading
 from lcurve.locked.training_range import TrainingRange
+from lcurve.outcomes.base import Outcome
+from lcurve.outcomes.classes import Classes
 from lcurve.text import listing, option
 
 MOST_READS_ABSENT = 0.5
 LISTED = 50
 
 
+@dataclass(frozen=True, eq=False)
+class NewSamples:
+    """A model's answers for new samples. Every table and mask has a row for each, sorted by id."""
+
+    data: Data
+    """The settings that were given, completed by those of the training cohort."""
+    sheet: pd.DataFrame
+    """Every column as text. A missing value is ""."""
+    covariates: pd.DataFrame | None
+    """Those that the model reads."""
+    calls: pd.DataFrame
+    """As `predict` gives them. `reason` is empty exactly where there is a prediction."""
+    results: Results
+    """What the model made of every sample, whether or not that can be trusted."""
+    classes: list[str]
+    is_training: Mask
+    can_recognise: bool
+    """If not, `is_training` says nothing: the file is old, or the genes are too few."""
+    absent_genes: list[str]
+    notes: list[str]
+
+    @property
+    def has_prediction(self) -> Mask:
+        return (self.calls["reason"] == "").to_numpy()
+
+    @cached_property
+    def has_outcome(self) -> Mask:
+        return has_outcome(self.sheet, self.data)
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        """Of the samples that have one. Classes have the model's codes, whichever are here."""
+        outcome = read_outcome(self.sheet[self.has_outcome], self.data)
+        if not isinstance(outcome, Classes):
+            return outcome
+        labels = pd.Series(outcome.names[outcome.y])
+        labels = respelt(labels, self.classes, match_case=self.data.match_case)
+        if strangers := sorted(set(labels) - set(self.classes)):
+            raise InputError(
+                f"The sheet has classes that the model does not know: {listing(strangers)}. The "
+                f"model's are {listing(self.classes)}. Rename them, or leave their samples out "
+                f"with {option('exclude')}."
+            )
+        codes = pd.Index(self.classes).get_indexer(pd.Index(labels))
+        return Classes(codes, np.array(self.classes, dtype=object))
+
+    @cached_property
+    def groups(self) -> NDArray[np.object_]:
+        """The patient of each sample."""
+        return groups_of(self.sheet, self.data.group, self.data.columns).to_numpy(dtype=object)
+
+
 def read_samples(
-    data: Data, kind: str, genes: list[str], progress: Callable[[float], None] | None
+    data: Data,
+    reading: Reading,
+    kind: str,
+    genes: list[str],
+    progress: Callable[[float], None] | None,
 ) -> xr.Dataset:
     """The matrix, whose values must be of the kind that the model was fitted on."""
     # A few samples say too little to tell linear from logged values. Counts show in any sample,
@@ -29,6 +94,10 @@ def read_samples(
     if data.values is None and kind != "counts":
         data = data.model_copy(update={"values": kind})
     dataset = read_cohort(data, progress=progress, known_genes=genes)
+    is_logged = data.values is None and dataset.attrs["values"] == "ready"
+    if is_logged and reading.get("values") == "log2_counts":
+        data = data.model_copy(update={"values": "log2_counts"})
+        dataset = read_cohort(data, progress=progress, known_genes=genes)
     if (found := dataset.attrs["values"]) != kind:
         remedy = (
             f"Give raw counts with none missing. {option('values', 'counts')} rounds expected "
@@ -59,10 +128,16 @@ def read_covariates(sheet: pd.DataFrame, data: Data, known: TrainingRange) -> pd
         if name in numbers:
             columns[name] = column_numbers(cells, data.decimal) if len(cells) else np.nan
         else:
-            spelling = {level.casefold(): level for level in categories[name]}
-            respelt = cells.str.casefold().map(spelling)
-            columns[name] = cells.where(cells.isin(categories[name]) | respelt.isna(), respelt)
+            columns[name] = respelt(cells, categories[name], match_case=data.match_case)
     return pd.DataFrame(columns, sheet.index)
+
+
+def respelt(cells: pd.Series, known: Sequence[str], *, match_case: bool) -> pd.Series:
+    """The cells, in the training spelling wherever one sheet would have merged the two."""
+    if match_case:
+        return cells
+    spellings = {gist(value): value for value in known}
+    return cells.map(lambda cell: cell if cell in known else spellings.get(gist(cell), cell))
 
 
 def check_absent(

@@ -15,7 +15,7 @@ MOST_OUTSIDE = 0.5
 
 # A level is the log2 of a sample's total over the usual one, or its mean distance from the usual
 # values. Each is taken over all genes, and over the selected ones, which an assay may have alone.
-_TOTAL, _MEAN = range(2)
+TOTAL, MEAN = range(2)
 _LEAST_SHARE_PRESENT = 0.9
 _ROUNDING_OF_TOTALS = np.log2(1.1)
 
@@ -30,7 +30,7 @@ class TrainingRange:
     """For counts: the shallowest library that is given an answer."""
     is_logged: bool = False
     usual: Floats | None = None
-    """For other values: each gene's mean, on the linear scale and as given, by _TOTAL and _MEAN."""
+    """For other values: each gene's mean, on the linear scale and as given, by TOTAL and MEAN."""
     bounds: Floats | None = None
     """The least and greatest level allowed, by kind of level and set of genes. NaN allows any."""
     whole_share: float = 1.0
@@ -47,37 +47,22 @@ class TrainingRange:
             return genes
         if kind == "counts":
             shallow, usual = np.quantile(raw.sum(axis=1, dtype=np.float64), [0.05, 0.5])
-            return replace(genes, least_reads=_least_reads(shallow, usual))
+            return replace(genes, least_reads=least_reads(shallow, usual))
 
-        genes = genes._with_usual(kind, raw)
-        levels = genes._levels(raw)
+        genes = genes.with_usual(kind, raw)
+        levels = genes.levels(raw)
         low, high = np.fmin.reduce(levels), np.fmax.reduce(levels)
         # A new sample often passes the extremes of a few samples, or of a few genes.
         samples = np.isfinite(levels).sum(axis=0).clip(min=1)
         widths = np.sqrt([len(selected), max(selected.sum(), 1)])
         margin = (high - low) * np.maximum(np.maximum(0.2, 8 / samples), 1 / widths)
-        margin[_TOTAL] += _ROUNDING_OF_TOTALS
-        margin[_MEAN] += 0.25 * _usual_spread(raw)
+        margin[TOTAL] += _ROUNDING_OF_TOTALS
+        margin[MEAN] += 0.25 * usual_spread(raw)
         if kind != "ready":
-            margin[_MEAN] = np.nan
-        elif not (high[_TOTAL, 0] - low[_TOTAL, 0] < 1 and genes._usual_total > 1e5):
-            margin[_TOTAL] = np.nan  # They are not the logarithms of values per million.
+            margin[MEAN] = np.nan
+        elif not (high[TOTAL, 0] - low[TOTAL, 0] < 1 and genes.usual_total > 1e5):
+            margin[TOTAL] = np.nan  # They are not the logarithms of values per million.
         return replace(genes, bounds=np.stack([low - margin, high + margin]))
-
-    def with_probe(self, kind: str, probe: Matrix, fewest_reads: float) -> Self:
-        """For a file of format 1, whose probe tells the usual level but not how samples differ."""
-        if kind == "counts":
-            usual = probe.sum(axis=1).mean()
-            return replace(self, least_reads=_least_reads(max(fewest_reads, usual / 4), usual))
-        genes, margin = self._with_usual(kind, probe), np.full((2, 2), np.nan)
-        noise = np.nan_to_num(genes._levels(probe).std(axis=0))
-        if 0.75 < genes._usual_total / 1e6 < 1.33:
-            margin[_TOTAL, 0] = np.log2(1.5)
-        if kind == "linear":
-            margin[_TOTAL] = np.fmin(margin[_TOTAL], np.log2(3) + 3 * noise[_TOTAL])
-        else:
-            margin[_MEAN] = 3 * _usual_spread(probe) + 4 * noise[_MEAN]
-        return replace(genes, bounds=np.stack([-margin, margin]))
 
     def with_covariates(self, covariates: pd.DataFrame) -> Self:
         numbers = covariates.select_dtypes("number")
@@ -111,7 +96,7 @@ class TrainingRange:
         """For each sample, how it is unlike the training samples, or ""."""
         faults = np.full(len(raw), "", dtype=object)
         if self.bounds is not None:
-            levels = self._levels(raw)
+            levels = self.levels(raw)
             # The selected genes vary far more, so they are judged only for want of the others.
             levels[..., 1][np.isfinite(levels[..., 0] + self.bounds[0, :, 0])] = np.nan
             is_off = (levels < self.bounds[0]) | (levels > self.bounds[1])
@@ -119,7 +104,7 @@ class TrainingRange:
                 level = levels[row, kind, genes]
                 faults[row] = (
                     f"values sum to {2**level:.2g} times the training samples'"
-                    if kind == _TOTAL
+                    if kind == TOTAL
                     else f"values average {level:+.2g} from the training samples'"
                 )
             positives = (raw > 0).sum(axis=1)
@@ -135,7 +120,7 @@ class TrainingRange:
             faults[row] = f"{reads[row]:,.0f} reads; the model needs {self.least_reads:,.0f}"
         return faults
 
-    def _with_usual(self, kind: str, raw: Matrix) -> Self:
+    def with_usual(self, kind: str, raw: Matrix) -> Self:
         genes = replace(self, is_logged=kind == "ready")
         present = np.isfinite(raw).sum(axis=0).clip(min=1)
         usual = [
@@ -148,13 +133,13 @@ class TrainingRange:
         )
 
     @property
-    def _usual_total(self) -> float:
-        return 0.0 if self.usual is None else float(self.usual[_TOTAL].sum())
+    def usual_total(self) -> float:
+        return 0.0 if self.usual is None else float(self.usual[TOTAL].sum())
 
     def _linear(self, raw: Matrix) -> Matrix:
         return np.exp2(np.minimum(raw, 60)) if self.is_logged else raw
 
-    def _levels(self, raw: Matrix) -> Floats:
+    def levels(self, raw: Matrix) -> Floats:
         """By sample, kind of level and set of genes; NaN where too much of the set is missing."""
         assert self.usual is not None
         sets = np.stack([np.ones_like(self.selected), self.selected], axis=1).astype(np.float64)
@@ -178,11 +163,11 @@ class TrainingRange:
         return (outside & judged).sum(axis=1) / np.maximum(judged.sum(axis=1), 1)
 
 
-def _least_reads(shallow: float, usual: float) -> float:
+def least_reads(shallow: float, usual: float) -> float:
     """Just under the shallow end of training; lower if that is the usual depth, as when thinned."""
     return float(min(0.75 * shallow, 0.5 * usual))
 
 
-def _usual_spread(raw: Matrix) -> float:
+def usual_spread(raw: Matrix) -> float:
     """The root mean square of the genes' standard deviations."""
     return float(np.sqrt(np.ma.masked_invalid(raw).var(axis=0).mean()))

@@ -96,15 +96,10 @@ def test_medulloblastoma_samples_with_over_six_loci_missing_are_unclassified(cli
 def test_a_threshold_is_saved_and_calls_are_scored(cli):
     fitted = cli("fit", "sweep.toml", "--model", "lda", "--label", "C", "--at-specificity", 0.9)
     assert "It calls C above a probability of" in " ".join(fitted.out.split())
-    arguments = (
-        "predict",
-        "lda.lcurve",
-        "counts.csv",
-        "--samples",
-        "samples.csv",
-        "--label",
-        "label",
-    )
+    matrix, labels = cohort(counts=True, classes=["=1+1", "[bold]B", "C"], seed=1)
+    matrix.to_csv("later.csv")
+    labels.rename_axis("sample").to_csv("truth.csv")
+    arguments = ("predict", "lda.lcurve", "later.csv", "--samples", "truth.csv", "--label", "label")
     shown = cli(*arguments, "--extrapolate").out
     assert "Scored 45 of the 45 samples" in shown
     assert "sensitivity for C" in shown

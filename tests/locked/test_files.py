@@ -130,8 +130,8 @@ def test_a_model_whose_answers_have_changed_is_refused(tmp_path):
 
 def test_a_later_format_is_named(tmp_path):
     file = Opened("pca", tmp_path)
-    file.document["format_version"] = 3
-    with pytest.raises(InputError, match=r"format version 3.*Upgrade"):
+    file.document["format_version"] = 4
+    with pytest.raises(InputError, match=r"format version 4.*Upgrade"):
         file.load()
 
 

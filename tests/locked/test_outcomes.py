@@ -101,7 +101,7 @@ def test_covariates_are_read_as_in_training_and_strange_ones_get_no_answer():
     assert_frame_equal(model.predict(matrix, samples=respelt), usual)
 
     odd = sheet[:4].assign(age=[60 * 365, 0.6, None, 60], stage=["I", "I", None, "IV"])
-    calls = model.predict(matrix[odd.index], samples=odd)
+    calls = model.predict(matrix[odd.index], samples=odd, max_missing_covariates=2)
     reasons = [reason.partition(";")[0] for reason in calls["reason"]]
     assert reasons == ["age is 21900", "age is 0.6", "", "stage is 'IV'"]
     assert calls["prediction"].notna().tolist() == [False, False, True, False]
