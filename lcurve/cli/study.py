@@ -118,12 +118,17 @@ def _say_how_long(planned: "Plan", workers: int | None, *, is_afresh: bool) -> N
 
 
 def _write_sweep(path: Path, data: "Data") -> None:
+    from lcurve.cohort.inspect.settling import settle
+    from lcurve.cohort.read.reader import read_cohort
     from lcurve.storage.owned import check_file, write_file
-    from lcurve.sweep.starter import SWEEP_FILE, starter_sweep
+    from lcurve.sweep.starter import SWEEP_FILE, starter_text
 
     check_file(path, SWEEP_FILE)
     with reading_progress() as progress:
-        text = starter_sweep(data, path.parent, ".", progress, folds=FOLDS, with_control=True)
+        dataset = read_cohort(data, progress=progress)
+    settled = settle(dataset, data, path.parent / "sweep-groups.tsv")
+    values = dataset.attrs["values"]
+    text = starter_text(settled, values, path.parent, ".", folds=FOLDS, with_control=True)
     write_file(path, text.encode(), SWEEP_FILE)
     announce(str(path))
 

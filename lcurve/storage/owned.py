@@ -53,6 +53,26 @@ def write_file(
     _put(*_split(Folder(location)), content)
 
 
+def move_file(source: Path, target: Path, kind: FileKind) -> None:
+    """Give a local file of lcurve's another name, in one step."""
+    check_file(source, kind)
+    check_file(target, kind)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    source.replace(target)
+    _sync(target.parent)
+
+
+def move_store(source: Folder, target: Folder, *, last: str) -> None:
+    """Move a store to a place that holds nothing. On a local disk that is one step."""
+    _refuse_link(source)
+    _refuse_link(target)
+    if target.files() or target.is_file():
+        raise InputError(f"{target} is in the way of {source}. Move it elsewhere.")
+    if target.local is not None:
+        target.local.parent.mkdir(parents=True, exist_ok=True)
+    _move(source, target, last)
+
+
 class OwnedFolder(Folder):
     """A folder in which lcurve may write, and remove the files that it names itself.
 

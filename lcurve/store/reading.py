@@ -31,6 +31,7 @@ from lcurve.store.compatibility import changed_foundations, changed_models
 from lcurve.store.frame import Published
 from lcurve.store.migrations import upgraded
 from lcurve.store.schema import CELL, Status, Variable, schema_of
+from lcurve.store.withdrawals import without_withdrawn
 
 T = TypeVar("T")
 
@@ -101,7 +102,7 @@ def _snapshot(folder: Folder, revision: bytes | None) -> tuple[xr.Dataset, int]:
     )
     unsorted = [dim for dim in CELL if not cube.indexes[dim].is_monotonic_increasing]
     in_order = cube.isel({dim: cube.indexes[dim].argsort() for dim in unsorted})
-    return in_order, int(finished - np.count_nonzero(status))
+    return without_withdrawn(in_order), int(finished - np.count_nonzero(status))
 
 
 def _locate(given: Folder) -> tuple[Folder, Published]:

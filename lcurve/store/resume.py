@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import xarray as xr
 from numpy.typing import NDArray
 
 from lcurve.depths import depth_label, parse_depth
@@ -45,7 +46,12 @@ class Existing:
         return np.ix_(*named, wanted["fold"])
 
 
-def continuing_plan(sweep: Sweep, *, progress: Callable[..., None] | None = None) -> Plan:
+def continuing_plan(
+    sweep: Sweep,
+    *,
+    progress: Callable[..., None] | None = None,
+    dataset: xr.Dataset | None = None,
+) -> Plan:
     """The sweep's plan, which keeps what the cube in its output has settled."""
     stored = earlier = None
     # A store that cannot be read is reported, or replaced, when it is examined.
@@ -55,9 +61,9 @@ def continuing_plan(sweep: Sweep, *, progress: Callable[..., None] | None = None
             sizes = tuple(decode_axes(stored["axes"])["N"])
             earlier = Earlier(stored["fingerprint"], json.loads(stored["split"]), sizes)
     if stored is None or earlier is None:
-        return make_plan(sweep, progress=progress)
+        return make_plan(sweep, progress=progress, dataset=dataset)
     try:
-        plan = make_plan(sweep, progress=progress, earlier=earlier)
+        plan = make_plan(sweep, progress=progress, earlier=earlier, dataset=dataset)
     except InputError:
         if kept := _as_first_read(sweep, stored, earlier):
             return kept

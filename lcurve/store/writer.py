@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from lcurve.storage.folder import in_parallel
 from lcurve.storage.zarr_format import ROOT
-from lcurve.store import compatibility
+from lcurve.store import compatibility, withdrawals
 from lcurve.store.chunks import (
     REVISION,
     Block,
@@ -172,7 +172,9 @@ def _lay_out(plan: Plan, existing: Existing, schema: Schema) -> Frame:
     axes, published = existing.axes, existing.published
     attributes = plan.attributes() | {"axes": encode_axes(axes)}
     if published is not None:
-        attributes = compatibility.merged(upgraded(published.attributes), attributes)
+        stored_attributes = upgraded(published.attributes)
+        attributes = compatibility.merged(stored_attributes, attributes)
+        attributes |= withdrawals.after_run(plan, axes, stored_attributes)
     labels, variables = schema.labels(axes), schema.variables
     frame = Frame(labels, attributes)
 

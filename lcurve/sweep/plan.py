@@ -50,6 +50,8 @@ class Plan:
     sizes: list[int]
     depths: list[float]
     inspection: Inspection
+    withdraws_others: bool = False
+    """Whether stored models, sizes, depths and folds that the plan lacks leave the cube's view."""
 
     @property
     def axes(self) -> dict[str, list[Any]]:
@@ -143,10 +145,18 @@ class Earlier(NamedTuple):
 
 
 def make_plan(
-    sweep: Sweep, *, progress: Callable[..., None] | None = None, earlier: Earlier | None = None
+    sweep: Sweep,
+    *,
+    progress: Callable[..., None] | None = None,
+    earlier: Earlier | None = None,
+    dataset: xr.Dataset | None = None,
 ) -> Plan:
-    """Read the cohort and refuse whatever cannot run. Nothing is fitted or written."""
-    dataset = read_cohort(sweep.data, progress=progress, streamed=True)
+    """Read the cohort and refuse whatever cannot run. Nothing is fitted or written.
+
+    A caller that has read the sweep's data already gives them as `dataset`.
+    """
+    if dataset is None:
+        dataset = read_cohort(sweep.data, progress=progress, streamed=True)
     cohort = prepare(dataset, sweep.data)
     cohort.check_learnable(sweep.data)
     if (external := sweep.external_data) is not None:

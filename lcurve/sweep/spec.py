@@ -100,7 +100,11 @@ class Sweep(SettingsTable):
         >>> lcurve.Sweep.from_file("sweep.toml").N
         [20, 40, 'max']
         """
-        table = read_table(location)
+        return cls._from_table(read_table(location), location)
+
+    @classmethod
+    def _from_table(cls, table: dict[str, Any], location: storage.Location) -> Self:
+        """The sweep that a file at `location` would give, if it held this table."""
         try:
             sweep = cls(**table)
         except InputError as error:

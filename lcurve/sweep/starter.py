@@ -11,7 +11,7 @@ import numpy as np
 import tomli_w
 
 from lcurve import storage
-from lcurve.cohort.inspect.settling import settle
+from lcurve.cohort.inspect.settling import Settled, settle
 from lcurve.cohort.labelled import Cohort
 from lcurve.cohort.read.reader import read_cohort
 from lcurve.cohort.settings import LISTS_OR_FILES, LOCATIONS, NAMED_GENE_LISTS, Data
@@ -51,7 +51,7 @@ _CONTROL = """
 method = "{method}"
 {select}permute = true
 """
-_CLINICAL = """
+CLINICAL = """
 # The covariates alone, against which the report measures what the genes add.
 [models.clinical]
 method = "elastic_net"
@@ -71,29 +71,45 @@ def starter_sweep(
     folder: Path,
     output: str,
     progress: Callable[[float], None] | None = None,
-    *,
-    folds: int | None = None,
-    with_control: bool = False,
 ) -> str:
     """The text of a sweep file that will be saved in `folder`."""
     dataset = read_cohort(data, progress=progress)
     settled = settle(dataset, data, folder / f"{Path(output).name or 'sweep'}-groups.tsv")
+    return starter_text(settled, dataset.attrs["values"], folder, output)
+
+
+def starter_text(
+    settled: Settled,
+    values: str,
+    folder: Path,
+    output: str,
+    *,
+    folds: int | None = None,
+    with_control: bool = False,
+) -> str:
+    """The same for a cohort that has been read and settled, whose values are of this kind."""
     data, cohort = settled.data, settled.cohort
     splits = make_splits(Split() if folds is None else Split(folds=folds), cohort, SEED)
     split = splits.settings
-    top = {"output": output, "seed": SEED, "N": _sizes(cohort, splits)}
-    settings = {"values": dataset.attrs["values"]} | data.describe()
-    for key, value in settings.items():
-        if key in LOCATIONS or (key in LISTS_OR_FILES and isinstance(value, str)):
-            settings[key] = _seen_from(folder, value)
-    depths = _depths(cohort, settled.shared_depth)
+    top = {"output": output, "seed": SEED, "N": starter_sizes(cohort, splits)}
+    settings = {"values": values} | data_table(data, folder)
+    depths = starter_depths(cohort, settled.shared_depth)
     return _TEMPLATE.format(
         top=_lines(top | {"depth": depths} | ({"draws": DRAWS} if len(depths) > 1 else {})),
-        remarks="".join(map(_comment, [*[_ABOUT_PANELS] * cohort.may_be_panel, *settled.remarks])),
+        remarks="".join(map(comment, [*[_ABOUT_PANELS] * cohort.may_be_panel, *settled.remarks])),
         data=_lines({key: settings[key] for key in Data.model_fields if key in settings}),
         split=_lines(split),
         models=_models(cohort, with_control=with_control),
     )
+
+
+def data_table(data: Data, folder: Path) -> dict[str, Any]:
+    """The settings that were given, as a sweep file in `folder` would hold them."""
+    settings = data.describe()
+    for key, value in settings.items():
+        if key in LOCATIONS or (key in LISTS_OR_FILES and isinstance(value, str)):
+            settings[key] = _seen_from(folder, value)
+    return settings
 
 
 def _models(cohort: Cohort, *, with_control: bool) -> str:
@@ -104,10 +120,10 @@ def _models(cohort: Cohort, *, with_control: bool) -> str:
     if with_control:
         quickest = dict(suited).get("nsc", suited[0][1])
         tables.append(_CONTROL.format(method=quickest, select=select))
-    return "".join(tables) + ("" if cohort.covariates is None else _CLINICAL)
+    return "".join(tables) + ("" if cohort.covariates is None else CLINICAL)
 
 
-def _sizes(cohort: Cohort, splits: Scheme) -> list[int | str]:
+def starter_sizes(cohort: Cohort, splits: Scheme) -> list[int | str]:
     """Up to six round sizes, evenly spaced on a log scale, as a forecast likes them."""
     [largest] = resolve_sizes(["max"], splits, cohort.outcome)
     needed = smallest_size(splits, cohort.outcome)
@@ -127,7 +143,7 @@ def _round_up(size: float) -> int:
     return step * math.ceil(round(size, 6) / step)
 
 
-def _depths(cohort: Cohort, shared: int | None) -> list[str]:
+def starter_depths(cohort: Cohort, shared: int | None) -> list[str]:
     """Three powers of ten below the libraries, any depth that the classes share, and full depth."""
     if cohort.library_size is None or cohort.may_be_panel:
         return ["full"]
@@ -136,7 +152,7 @@ def _depths(cohort: Cohort, shared: int | None) -> list[str]:
     return [*map(depth_label, [*depths, shared] if shared else depths), "full"]
 
 
-def _comment(remark: str) -> str:
+def comment(remark: str) -> str:
     return "".join(f"# {line}\n" for line in textwrap.wrap(printable(remark), 98))
 
 
