@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL ?= $(BIN)/python -m pip install --quiet
 
-.PHONY: demo test lint docs constraints
+.PHONY: demo test lint docs stub constraints
 
 demo: .venv/installed
 	$(BIN)/lcurve demo
@@ -21,6 +21,10 @@ lint: .venv/installed-for-tests
 # Builds the manual into site/. A broken link or anchor fails it.
 docs: .venv/installed-for-tests
 	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env --conf-dir docs . site
+
+# Renews what editors know of cube.lcurve, after a change to an analysis's parameters.
+stub: .venv/installed
+	$(BIN)/python tools/write_stub.py
 
 # Moves every pin to its newest release. Needs uv.
 constraints:

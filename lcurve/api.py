@@ -1,12 +1,13 @@
 """Running a sweep, opening its cube, and locking one of its models."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import xarray as xr
 
 from lcurve import accessor  # noqa: F401 - registers `cube.lcurve`
 from lcurve.cohort.settings import Data, with_data_keys
+from lcurve.cube import Cube
 from lcurve.storage import Location
 from lcurve.store.reading import open_cube
 
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from lcurve.sweep.spec import Sweep
 
 
-def open(location: Location) -> xr.Dataset:
+def open(location: Location) -> Cube:
     """The cube in a sweep's `output` folder or URL, finished or not, with sorted labels.
 
     Parameters
@@ -34,7 +35,7 @@ def open(location: Location) -> xr.Dataset:
     >>> lcurve.open("runs/sweep")["accuracy"].dims
     ('model', 'N', 'depth', 'fold')
     """
-    return open_cube(location)
+    return cast(Cube, open_cube(location))
 
 
 def run(
@@ -52,7 +53,7 @@ def run(
     wait_for_lease: bool = False,
     wait_for_cluster: bool = False,
     progress: bool = True,
-) -> xr.Dataset:
+) -> Cube:
     """Start, resume or extend a sweep, and return its cube.
 
     With no cluster named, it uses the current Dask client, else the scheduler in Dask's
@@ -103,7 +104,7 @@ def run(
         overwrite=overwrite,
         wait_for_lease=wait_for_lease,
     )
-    return open_cube(output_of(planned).location)
+    return open(output_of(planned).location)
 
 
 def plan(
