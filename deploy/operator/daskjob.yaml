@@ -18,7 +18,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: launcher
-          image: &image lcurve:0.1.0
+          image: &image REGISTRY/lcurve:VERSION
           args: [lcurve, run, /data/.sweep.toml, --wait-for-lease, --wait-for-cluster]
           env:
             # The operator would otherwise set an address without TLS.

@@ -123,14 +123,15 @@ def test_the_scheduler_is_restarted_at_another_address(
 
 @pytest.mark.parametrize(
     ("package", "problem"),
-    [("raise ImportError", "does not have lcurve"), ("", "has lcurve 0.0.1")],
+    [("raise ImportError", "does not have lcurve"), ("", "has lcurve 0.1.0")],
 )
 def test_an_unsuitable_worker_is_named_and_gets_no_work(
     study, processes, cli, monkeypatch, package, problem
 ):
     (other := study.folder / "lcurve").mkdir()
     (other / "__init__.py").write_text(package)
-    (other / "version.py").write_text("__version__ = '0.0.1'")
+    # What both earlier releases call themselves.
+    (other / "version.py").write_text("__version__ = '0.1.0'")
     monkeypatch.setattr(workers, "UNSUITABLE_SECONDS", 0)
     with empty_cluster() as cluster:
         processes.worker(cluster.scheduler_address, "--no-nanny")
@@ -147,9 +148,9 @@ def empty_cluster():
         threads_per_worker=1,
         processes=False,
         protocol="tcp://",
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        worker_dashboard_address="127.0.0.1:0",
+        host="127.0.1.0",
+        dashboard_address="127.0.1.0:0",
+        worker_dashboard_address="127.0.1.0:0",
         scheduler_kwargs={"dashboard": False},
     )
 
