@@ -32,6 +32,11 @@ def flag(keyword: str) -> str:
     return _IRREGULAR_FLAGS.get(keyword, "--" + keyword.replace("_", "-"))
 
 
+def class_option() -> str:
+    """The option that names one class. In the terminal, `--label` may be the sheet's column."""
+    return "--class" if _in_terminal else "label"
+
+
 def option(keyword: str, value: object = None) -> str:
     """An option as its reader can type it: a flag in the terminal, a keyword in Python.
 

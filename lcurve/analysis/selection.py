@@ -18,7 +18,7 @@ from lcurve.outcomes.base import Outcome
 from lcurve.outcomes.metric import OPTIONS, Metric
 from lcurve.outcomes.user_metric import UserMetric
 from lcurve.signatures import Values, spell_out, with_parameters
-from lcurve.text import joined, listing, option, suggestion
+from lcurve.text import class_option, joined, listing, suggestion
 
 MetricLike = str | Metric | Callable[[Any, Any], Any] | None
 Result = TypeVar("Result")
@@ -121,7 +121,7 @@ def find_metric(
         classes = cube["label"].values.ravel().tolist()
         if len(classes) > 1:
             raise InputError(
-                f"{found.name} belongs to one class: give it as {option('label')}. "
+                f"{found.name} belongs to one class: give it as {class_option()}. "
                 f"{suggestion('', classes)}"
             )
         return found.with_options(outcome, label=classes[0])

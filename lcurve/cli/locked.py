@@ -51,7 +51,9 @@ def fit(
     output: Annotated[
         str | None, Option("--output", "-o", help="The file to write. By default MODEL.lcurve.")
     ] = None,
-    label: Annotated[str | None, Option(help="The class to call at a threshold.")] = None,
+    label: Annotated[
+        str | None, Option("--class", "--label", help="The class to call at a threshold.")
+    ] = None,
     at_specificity: Annotated[
         float | None, Option(help="Set the threshold for this specificity, such as 0.95.")
     ] = None,

@@ -49,6 +49,7 @@ _OPTIONS: dict[str, tuple[Any, Any, str]] = {
     "by_bin": (bool, False, "List each range."),
     "forecast_to": (int, None, "Continue the curves to this N."),
 }
+_SEVERAL_FLAGS = {"N": [flag("N"), "-N"], "label": ["--class", "--label"]}
 
 
 def with_options(*names: str) -> Callable[[Callable[..., None]], Any]:
@@ -72,7 +73,7 @@ def _parameter(name: str) -> inspect.Parameter:
         default, text = declared.default, declared.metadata["help"]
     else:
         kind, default, text = _OPTIONS[name]
-    flags = [flag(name), *(["-N"] if name == "N" else [])]
+    flags = _SEVERAL_FLAGS.get(name, [flag(name)])
     if default is True:
         flags = [f"{flags[0]}/--no-{flags[0].removeprefix('--')}"]
     annotation = Annotated[kind, Option(*flags, help=text, show_default=bool(default))]

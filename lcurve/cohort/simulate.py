@@ -13,6 +13,7 @@ from lcurve.arrays import Floats
 from lcurve.cohort.dataset import ASSAY_GENES, SIMULATED, cohort_dataset
 from lcurve.cohort.read.sheet_columns import texts
 from lcurve.cohort.size_limits import check_size
+from lcurve.depths import parse_depth
 from lcurve.errors import InputError
 from lcurve.outcomes import OUTCOMES
 from lcurve.outcomes.base import Simulated
@@ -38,7 +39,7 @@ def simulate(
     covariates: bool = False,
     covariate_effect: float = 0.5,
     echo: float = 0.0,
-    depth: float = 1e6,
+    depth: float | str = 1e6,
     dispersion: float = 0.2,
     batches: int = 1,
     batch_effect: float = 0.3,
@@ -75,7 +76,7 @@ def simulate(
         From 0 to 1: the correlation of the genes' signal with the covariates. At 1 the genes tell
         nothing of the outcome that age and stage do not.
     depth
-        The median library.
+        The median library, in reads: a number, or text such as "1M".
     dispersion
         The negative binomial's dispersion.
     batches, batch_effect
@@ -97,6 +98,7 @@ def simulate(
             f"Cannot simulate the outcome {outcome!r}. {suggestion(outcome, OUTCOMES)}"
         )
     kind = OUTCOMES[outcome]
+    depth = parse_depth(depth) if isinstance(depth, str) else depth
     classes = classes if kind.has_classes else 1
     shares = np.ones(max(classes, 0)) if isinstance(classes, int) else np.asarray(classes, float)
     informative = min(50, -(-n_genes // 5)) if informative is None else informative

@@ -35,7 +35,7 @@ from lcurve.pipeline.records import SPOILED_GENES, ending
 from lcurve.pipeline.resolve import ResolvedModel
 from lcurve.sweep.plan import resolve_for
 from lcurve.sweep.spec import Sweep
-from lcurve.text import counted, listing, option, suggestion
+from lcurve.text import class_option, counted, listing, option, suggestion
 from lcurve.version import __version__
 
 PROBE_SAMPLES = 8
@@ -181,7 +181,7 @@ class _Fits:
             )
         if label is None or set(levels.values()) == {None}:
             raise InputError(
-                f"A threshold takes a class as {option('label')}, with {option('at_specificity')} "
+                f"A threshold takes a class as {class_option()}, with {option('at_specificity')} "
                 f"or {option('at_sensitivity')}. The classes are {listing(outcome.classes)}."
             )
         label = str(

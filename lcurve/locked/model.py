@@ -27,7 +27,7 @@ from lcurve.locked.reading import Reading, as_in_training, with_patients_and_bat
 from lcurve.locked.scoring import score_predictions
 from lcurve.outcomes import OUTCOMES, Classes
 from lcurve.storage import Location
-from lcurve.text import counted, joined, option
+from lcurve.text import class_option, counted, joined, option
 
 # Far above the rounding that differs between processors, far below a change of rule.
 PROBE_TOLERANCE = 1e-3
@@ -182,7 +182,7 @@ class LockedModel:
         if prevalence is not None and not (data.outcome_columns and self.classes):
             raise InputError(
                 f"{option('prevalence')} is for scoring the calls of classes against "
-                f"{option('label')}. Give both, or neither."
+                f"{class_option()}. Give both, or neither."
             )
         new = self.apply(
             data,

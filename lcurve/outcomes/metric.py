@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from lcurve.arrays import Codes, Floats, Mask
 from lcurve.errors import InputError
 from lcurve.outcomes.predictions import Predictions, quotient, sums_by
-from lcurve.text import joined, option
+from lcurve.text import class_option, joined, option
 
 MARGIN = 0.02
 
@@ -192,8 +192,9 @@ class Metric:
             if name not in self.takes:
                 others = [other for other, it in outcome.metrics.items() if name in it.takes]
                 remedy = f", or choose {joined(others, 'or')}" if others else ""
+                unwanted = class_option() if name == "label" else option(name)
                 raise InputError(
-                    f"{self.name} takes no {option(name)} (got {value!r}). Leave it out{remedy}."
+                    f"{self.name} takes no {unwanted} (got {value!r}). Leave it out{remedy}."
                 )
             is_number = isinstance(value, int | float | np.number)
             if name in _FRACTIONS and not (is_number and 0 < value < 1):

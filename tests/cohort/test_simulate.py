@@ -75,3 +75,8 @@ def test_genes_that_echo_the_covariates_tell_nothing_more(echo, is_news):
     rest = response - Ridge().fit(clinical, response).predict(clinical)
     assert np.corrcoef(marker_score(cohort, response), response)[0, 1] > 0.4
     assert (np.corrcoef(marker_score(cohort, rest), rest)[0, 1] > 0.15) == is_news
+
+
+def test_a_depth_is_written_as_in_the_terminal():
+    small = {"n_samples": 10, "n_genes": 20}
+    assert simulate(**small, depth="1M").identical(simulate(**small, depth=1e6))

@@ -65,7 +65,8 @@ def test_summary_adds_the_expected_cost_of_models_that_have_one(cli, finished):
 def test_summary_of_a_class_counts_its_cases(cli, serve):
     serve(pilot())
     cases = int((pilot().is_test.any("fold") & (pilot().truth == "class3")).sum())
-    out = cli("summary", "run", "--label", "class3").out
+    out = cli("summary", "run", "--class", "class3").out
+    assert cli("summary", "run", "--label", "class3").out == out
     assert f"Recall of class3, with 95% intervals; cases tested: {cases}\n" in out
 
 
@@ -113,7 +114,7 @@ def test_commands_work_in_every_scheme(cli, serve, scheme):
     [
         (["summary", "--metric", "acuracy"], "Did you mean 'accuracy'"),
         (["summary", "--depth", "1k"], "It has 500, full"),
-        (["summary", "--metric", "accuracy", "--label", "class1"], "takes no --label"),
+        (["summary", "--metric", "accuracy", "--label", "class1"], "takes no --class"),
         (["summary", "--model", "lda", "--metric", "expected_cost"], "`costs` or `priors`"),
         (["compare", "lda", "nsc", "--model", "lda"], "only one model"),
         (["misclassified", "--min-share", 50], "at most 1"),

@@ -25,7 +25,7 @@ from lcurve.errors import InputError
 from lcurve.outcomes.base import Outcome
 from lcurve.outcomes.metric import Metric
 from lcurve.question import METRIC_OPTIONS, Question, takes_question
-from lcurve.text import option
+from lcurve.text import class_option, option
 
 HALF_WIDTH = 0.05
 MOST_CASES = 2**20
@@ -131,7 +131,7 @@ def strata_shares(cube: xr.Dataset, asked: Question) -> Floats:
     elif not len(outcome.classes):
         raise InputError(f"A number has no prevalence. Leave out {option('prevalence')}.")
     elif asked.label is None:
-        raise InputError(f"Say which class has that prevalence, with {option('label')}.")
+        raise InputError(f"Say which class has that prevalence, with {class_option()}.")
     else:
         stated = list(outcome.classes).index(choose(cube, "label", asked.label))
     shares *= (1 - asked.prevalence) / (1 - shares[stated])

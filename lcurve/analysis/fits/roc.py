@@ -14,7 +14,7 @@ from lcurve.arrays import Floats
 from lcurve.errors import InputError
 from lcurve.outcomes.metric import Metric
 from lcurve.outcomes.predictions import quotient
-from lcurve.text import option, suggestion
+from lcurve.text import class_option, option, suggestion
 
 MOST_BINS = 100
 SPECIFICITIES = np.arange(101) / 100
@@ -100,7 +100,7 @@ def _of_one_event(
 ) -> Metric:
     outcome = outcome_of(cube)
     if label is None and len(outcome.classes) > 2:
-        raise InputError(f"Give one class as {option('label')}. {suggestion('', outcome.classes)}")
+        raise InputError(f"Give one class as {class_option()}. {suggestion('', outcome.classes)}")
     if label is None and outcome.has_classes:
         label = outcome.classes[np.bincount(outcome.y).argmin()]
     return find_metric(cube, name, label=label, horizon=horizon)
