@@ -3,6 +3,23 @@
 from lcurve.steps.recipes import Recipe, Reference
 
 METHODS = {
+    "ridge": Recipe(
+        "lcurve.models.ridge:RidgeClassifier",
+        "ridge regression with logistic calibration",
+        Reference(
+            "Hoerl and Kennard 1970",
+            "Hoerl AE, Kennard RW (1970). Ridge regression: biased estimation for nonorthogonal "
+            "problems. Technometrics 12:55–67. doi:10.1080/00401706.1970.10488634",
+        ),
+        own_grid=("penalty", "covariate_weight"),
+        other_outcomes={
+            "response": ("RidgeRegressor", "ridge regression"),
+            "survival": (
+                "RidgeCox",
+                "Cox-calibrated ridge regression of martingale residuals",
+            ),
+        },
+    ),
     "elastic_net": Recipe(
         "lcurve.models.elastic_net:ElasticNetClassifier",
         "elastic-net logistic regression",

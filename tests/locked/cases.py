@@ -25,6 +25,7 @@ def axes(method):
 
 
 MODELS = {
+    "ridge": {"method": "ridge", "select": top("variance")},
     "elastic_net": {"method": "elastic_net", "select": top("variance"), "priors": "equal"},
     "random_forest": {
         "method": "random_forest",

@@ -56,7 +56,7 @@ def test_a_loaded_model_predicts_exactly_as_the_fitted_one(name, tmp_path):
     )
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", sorted(path.stem for path in VERSION_1.glob("*.lcurve")))
 def test_files_of_format_version_1_still_give_their_answers(name):
     expected = pd.read_csv(VERSION_1 / "expected.csv", index_col=[0, 1]).loc[name]
     calls = lcurve.predict(VERSION_1 / f"{name}.lcurve", expected[GENES].T)

@@ -8,6 +8,8 @@ ESTIMATORS = [
     models.BoostedTreesClassifier(max_depth=2, n_estimators=4, cv=2),
     models.BoostedTreesRegressor(max_depth=2, n_estimators=10, cv=2),
     models.ElasticNetRegressor(l1_ratio=0.5),
+    models.RidgeClassifier(),
+    models.RidgeRegressor(),
     models.ForestRegressor(n_estimators=10),
     models.YoudenClassifier(),
     steps.DESeqNormaliser(),
