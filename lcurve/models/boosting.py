@@ -3,11 +3,11 @@
 from typing import Any
 
 import numpy as np
-import xgboost
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state
 
 from lcurve.arrays import Codes, Floats, Matrix
+from lcurve.errors import InputError
 from lcurve.models.inner_folds import InnerSplit
 from lcurve.models.self_tuning import (
     SelfTuningClassifier,
@@ -19,6 +19,16 @@ from lcurve.models.self_tuning import (
 )
 from lcurve.outcomes.survival import breslow, step_at
 from lcurve.steps.parameter_checks import candidates, check_each, check_share, check_whole
+from lcurve.ties import are_tied
+
+try:
+    import xgboost
+except (ImportError, OSError, ValueError) as error:  # XGBoostError is a ValueError
+    cause = str(error).strip().partition("\n")[0]
+    raise InputError(
+        f"xgboost cannot be loaded: {cause} It needs OpenMP: on a Mac, run `brew install libomp`, "
+        'and on Linux install libgomp. Or use another method, such as "ridge".'
+    ) from error
 
 _BINS = 32
 _PATIENCE = 10
@@ -109,7 +119,7 @@ class _BoostedTrees(SelfTuningEstimator):
             rounds == self.n_estimators or (len(depths) > 2 and depth == depths[-1])
         )
 
-        training = self._binned(data.features, data.y)
+        training = self._binned(data.features, data.y, seed)
         booster = xgboost.train(self._params(depth, training, seed), training, rounds)
         # xgboost's own format, as an array, can be stored without pickle.
         self.trees_ = np.frombuffer(booster.save_raw("ubj"), dtype=np.uint8)
@@ -123,7 +133,7 @@ class _BoostedTrees(SelfTuningEstimator):
         kind = "margin" if self._output_margin else "value"
         return booster.inplace_predict(features, predict_type=kind).astype(np.float64)
 
-    def _binned(self, features: Matrix, y: NDArray[Any]) -> xgboost.DMatrix:
+    def _binned(self, features: Matrix, y: NDArray[Any], seed: int) -> xgboost.DMatrix:
         binned = xgboost.QuantileDMatrix(features, self._targets(y), max_bin=_BINS, nthread=1)
         if self.n_covariates_:
             sizes = features.shape[1] - self.n_covariates_, self.n_covariates_
@@ -159,7 +169,8 @@ class _BoostedTrees(SelfTuningEstimator):
         folds = []
         for train, test in splits:
             seen, unseen = self._fold(data, train, test)
-            folds.append((self._binned(seen, data.y[train]), xgboost.DMatrix(unseen, nthread=1)))
+            training = self._binned(seen, data.y[train], seed)
+            folds.append((training, xgboost.DMatrix(unseen, nthread=1)))
         least, best = np.inf, (depths[0], 1, np.zeros(len(truth)))
         for depth in depths:
             boosters = [xgboost.Booster(self._params(depth, f[0], seed), list(f)) for f in folds]
@@ -175,7 +186,7 @@ class _BoostedTrees(SelfTuningEstimator):
                     )
                 output = np.concatenate(parts, dtype=np.float64)
                 losses.append(self._loss(truth, output))
-                if losses[-1] < least:
+                if losses[-1] < least and not are_tied(losses[-1], least):
                     least, best = losses[-1], (depth, len(losses), output)
         return best
 
@@ -261,6 +272,14 @@ class BoostedTreesCox(_BoostedTrees, SelfTuningSurvival):
     def _objective(self) -> dict[str, Any]:
         # An unbounded Newton step overshoots in a leaf of early events, whose curvature is tiny.
         return {"objective": "survival:cox", "base_score": 1, "max_delta_step": 2}
+
+    def _binned(self, features: Matrix, y: NDArray[Any], seed: int) -> xgboost.DMatrix:
+        # Among tied events, xgboost's loss favours the earlier rows, which may be one site's.
+        event_times = y["time"][y["event"]]
+        if len(np.unique(event_times)) < len(event_times):
+            shuffled = np.random.default_rng(seed).permutation(len(y))
+            features, y = features[shuffled], y[shuffled]
+        return super()._binned(features, y, seed)
 
     def _targets(self, y: NDArray[Any]) -> Floats:
         """Censoring is a negative sign, which a time of 0 cannot carry, so times become ranks."""

@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 import xgboost
@@ -6,8 +8,10 @@ from sklearn.feature_selection import SelectKBest
 from sklearn.metrics import log_loss
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
+from lcurve.errors import InputError
 from lcurve.models.boosting import BoostedTreesClassifier, BoostedTreesCox, BoostedTreesRegressor
-from tests.models.pipelines import planted, planted_outcome
+from lcurve.outcomes.survival import survival_target
+from tests.models.pipelines import planted, planted_outcome, resolve
 
 
 def plain_xgboost(**settings):
@@ -59,3 +63,23 @@ def test_other_outcomes_equal_xgboost_at_the_chosen_settings(outcome):
         y = np.where(y["event"], y["time"], -y["time"])
     expected = reference.fit(X, y).predict(X, output_margin=True)
     assert_allclose(model.predict(X), expected, rtol=1e-4, atol=1e-4)
+
+
+def test_under_tied_times_the_order_of_the_rows_is_no_risk():
+    is_early_row = np.arange(400)[:, None] < 200
+    false_log_ratios = []
+    for seed in range(20):
+        times = np.random.default_rng(seed).integers(1, 4, 400)
+        model = BoostedTreesCox(max_depth=1, n_estimators=15, random_state=seed)
+        model.fit(is_early_row.astype(float), survival_target(times, True), np.zeros(400))
+        false_log_ratios.append(np.subtract(*model.predict([[1], [0]])))
+    assert abs(np.mean(false_log_ratios)) < 0.08
+
+
+def test_without_openmp_the_error_gives_the_remedy(monkeypatch, tmp_path):
+    (tmp_path / "xgboost.py").write_text("raise ValueError('libxgboost.dylib is not loaded.\\nA')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "xgboost")
+    monkeypatch.delitem(sys.modules, "lcurve.models.boosting")
+    with pytest.raises(InputError, match=r"dylib is not loaded\. It needs .*brew install libomp"):
+        resolve({"method": "xgboost"})
