@@ -34,6 +34,7 @@ from lcurve.steps.parameter_checks import (
     check_switch,
     check_whole,
 )
+from lcurve.ties import first_least
 
 _MOST_FOLDS_AT_ONCE = 10  # each holds a standardised copy of the data
 _PATIENCE = 10
@@ -322,4 +323,4 @@ def _least(deviance: Floats) -> tuple[int, int]:
     rows, columns = deviance.shape
     if np.isnan(deviance).all():
         return rows // 2, columns // 2
-    return divmod(int(np.nanargmin(deviance)), columns)
+    return divmod(int(first_least(deviance.ravel())), columns)

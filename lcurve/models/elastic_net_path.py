@@ -22,6 +22,7 @@ from lcurve.kernels.elastic_net import (
 )
 from lcurve.kernels.intrinsics import aligned_zeros
 from lcurve.kernels.standardise import standardise
+from lcurve.ties import TOLERANCE
 
 _LANES = 16  # the sample axis is padded to whole cache lines
 _LEAST_L1_RATIO = 1e-3  # glmnet's stand-in for ridge when it places the grid
@@ -339,7 +340,9 @@ class Path:
 
     def coefficients(self) -> tuple[Floats, Floats]:
         """The latest solution's coefficients and intercepts, on the genes' own scale."""
-        coef = self.fit.coef * self.problem.inverse_sd
+        # At the penalty where a gene is about to enter, rounding decides whether it has.
+        is_rounding = np.abs(self.fit.coef) < TOLERANCE
+        coef = np.where(is_rounding, 0, self.fit.coef) * self.problem.inverse_sd
         return self.problem.on_own_scale(coef, self.fit.intercept - coef @ self.problem.mean)
 
     def _solve(self, steps: Floats32, record: Floats, check_all: bool) -> None:

@@ -25,6 +25,7 @@ from lcurve.steps.parameter_checks import (
     is_whole,
     require,
 )
+from lcurve.ties import are_greatest, first_least
 
 _NEW_SAMPLES = np.zeros((0, 0), np.uint8)
 _NAMED_RULES = {"sqrt": np.sqrt, "log2": np.log2}
@@ -204,7 +205,8 @@ class _Forest(SelfTuningEstimator):
             self.tuning_errors_, tie_breaker = errors / judged, tie_breaker / judged
         if not judged.any():
             return len(losses) // 2, losses.shape[1] - 1
-        best = np.lexsort((tie_breaker.ravel(), self.tuning_errors_.ravel()))[0]
+        has_least_error = are_greatest(-self.tuning_errors_.ravel())
+        best = first_least(np.where(has_least_error, tie_breaker.ravel(), np.nan))
         return divmod(int(best), losses.shape[1])
 
     def _keep(self, trees: Trees, n_genes: int) -> None:

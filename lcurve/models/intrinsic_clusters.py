@@ -31,6 +31,7 @@ from lcurve.steps.parameter_checks import (
 )
 from lcurve.steps.reduce.dissimilarity import correlations
 from lcurve.steps.reduce.projection import centre, class_means
+from lcurve.ties import first_greatest
 
 TRIMMED = 0.025
 
@@ -143,11 +144,11 @@ class IntrinsicClusterClassifier(ClassifierMixin, BaseEstimator):
         listed = [] if self.priority is None else self.priority
         first = [code_of[label] for label in listed if label in code_of]
         order = np.array(list(dict.fromkeys([*first, *np.argsort(-likeness.max(0), stable=True)])))
-        names = order[likeness[:, order].argmax(axis=1)]
+        names = order[first_greatest(likeness[:, order])]
         if self.labels == "exclusive":
             unused = list(range(len(likeness)))
             for code in order[: len(unused)]:
-                names[unused.pop(likeness[unused, code].argmax())] = code
+                names[unused.pop(first_greatest(likeness[unused, code]))] = code
         return names
 
     def predict_proba(self, X: ArrayLike) -> Floats:
@@ -157,13 +158,13 @@ class IntrinsicClusterClassifier(ClassifierMixin, BaseEstimator):
         likeness = _spearman((values - self.offset_) / self.scale_, self.centroids_)
         weights = np.maximum(likeness, 0)
         unlike_all = np.flatnonzero(~weights.any(axis=1))
-        weights[unlike_all, likeness[unlike_all].argmax(axis=1)] = 1
+        weights[unlike_all, first_greatest(likeness[unlike_all])] = 1
         shares = np.zeros((len(values), len(self.classes_)))
         np.maximum.at(shares.T, self.cluster_classes_, weights.T)
         return shares / shares.sum(axis=1, keepdims=True)
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        best = self.predict_proba(X).argmax(axis=1)
+        best = first_greatest(self.predict_proba(X))
         return self.classes_[best]
 
     def __sklearn_tags__(self) -> Any:

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lcurve.arrays import EITHER_FLOAT, Floats
 from lcurve.steps.reduce.projection import centre, class_means, right_vectors
+from lcurve.ties import first_greatest
 
 # MASS's limit, as a standard deviation on the standardised scale, for a direction to count.
 SINGULAR = 1e-4
@@ -56,7 +57,7 @@ class LinearDiscriminant(ClassifierMixin, BaseEstimator):
         return softmax(values @ self.coef_.T + self.intercept_, axis=1)
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        best = self.predict_proba(X).argmax(axis=1)
+        best = first_greatest(self.predict_proba(X))
         return self.classes_[best]
 
 

@@ -27,6 +27,7 @@ from lcurve.models.inner_folds import InnerSplit, resolve_splits
 from lcurve.outcomes.survival import concordance, step_at
 from lcurve.steps.covariates import on_genes
 from lcurve.steps.parameter_checks import check_folds, check_seed, check_whole, survival_records
+from lcurve.ties import first_greatest
 
 Documented = TypeVar("Documented", bound=type)
 
@@ -136,7 +137,7 @@ class SelfTuningClassifier(ClassifierMixin, SelfTuningEstimator):
     _least_classes = 2
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        most_probable = self.predict_proba(X).argmax(axis=1)
+        most_probable = first_greatest(self.predict_proba(X))
         return self.classes_[most_probable]
 
     def _read(self, X: ArrayLike, y: ArrayLike) -> tuple[Matrix, Codes]:
@@ -210,10 +211,6 @@ class LinearClassifier(LinearScores, SelfTuningClassifier):
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         return softmax(self._class_scores(X), axis=1)
-
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
-        best = self._class_scores(X).argmax(axis=1)
-        return self.classes_[best]
 
     def _class_scores(self, X: ArrayLike) -> Floats:
         scores = self.decision_function(X)

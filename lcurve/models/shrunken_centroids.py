@@ -11,6 +11,7 @@ from lcurve.kernels.centroids import class_sums, scores_by_threshold
 from lcurve.models.inner_folds import InnerSplit
 from lcurve.models.self_tuning import LinearClassifier, TuningSet
 from lcurve.steps.parameter_checks import check_each, check_number, check_whole
+from lcurve.ties import first_greatest
 
 
 @dataclass(frozen=True)
@@ -165,7 +166,7 @@ class ShrunkenCentroidClassifier(LinearClassifier):
             values, rows, *moments.standardise(errors), errors, self.thresholds_
         )
         scores += np.where(moments.sizes > 0, np.log(self.class_prior_), -np.inf)[:, None]
-        return scores.argmax(axis=1) != y[test]
+        return first_greatest(scores.swapaxes(1, 2)) != y[test]
 
     def _shrink(self, centre: Floats, scale: Floats, contrasts: Floats, errors: Floats) -> None:
         kept = np.maximum(np.abs(contrasts) - self.threshold_, 0)

@@ -14,6 +14,7 @@ from lcurve.arrays import Codes, Floats, Mask, Matrix
 from lcurve.models.inner_folds import InnerSplit
 from lcurve.models.self_tuning import SelfTuningClassifier, TuningSet
 from lcurve.steps.parameter_checks import candidates, check_each, check_positive, check_switch
+from lcurve.ties import first_least
 
 # The default grid for gamma, in units of 1 / (the features' total variance).
 _RELATIVE_GAMMAS = (1 / 64, 1 / 16, 1 / 4, 1, 4)
@@ -95,7 +96,7 @@ class RadialSVMClassifier(SelfTuningClassifier):
         held_out, self.cv_errors_ = self._search(data, splits, distances, gammas, costs)
         g, c = len(gammas) // 2, len(costs) // 2
         if splits:
-            g, c = divmod(int(self.cv_errors_.round(12).argmin()), len(costs))
+            g, c = divmod(int(first_least(self.cv_errors_.ravel())), len(costs))
         self.gamma_, self.C_ = float(gammas[g]), float(costs[c])
         self.settings_ = {"C": self.C_, "gamma": self.gamma_}
         # On easy data the whole grid ties and its corner wins, yet a wider grid could not help.

@@ -14,6 +14,7 @@ from lcurve.errors import InputError
 from lcurve.steps.parameter_checks import require
 from lcurve.steps.select import f_statistics
 from lcurve.text import listing, suggestion
+from lcurve.ties import are_tied, first_greatest
 
 # R's glm stops at the same point, which is what keeps the slope finite for separable classes.
 _MAX_STEPS = 25
@@ -62,7 +63,7 @@ class YoudenClassifier(ClassifierMixin, BaseEstimator):
         self.positive_index_ = 1 if self.positive is None else names.index(self.positive)
         is_positive = codes == self.positive_index_
 
-        self.gene_ = int(f_statistics(values, codes).argmax())
+        self.gene_ = int(first_greatest(f_statistics(values, codes)))
         self.support_ = np.arange(values.shape[1]) == self.gene_
         gene = values[:, self.gene_].astype(np.float64)
         self.intercept_, self.slope_ = _logistic(gene, is_positive)
@@ -81,7 +82,8 @@ class YoudenClassifier(ClassifierMixin, BaseEstimator):
         return np.column_stack(pair if self.positive_index_ else pair[::-1])
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        called = self._positive_probability(X) >= self.cutoff_
+        positive = self._positive_probability(X)
+        called = (positive > self.cutoff_) | are_tied(positive, self.cutoff_)
         return self.classes_[np.where(called, self.positive_index_, 1 - self.positive_index_)]
 
     def __sklearn_tags__(self) -> Any:

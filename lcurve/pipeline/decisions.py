@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from lcurve.errors import InputError
 from lcurve.text import listing, suggestion
+from lcurve.ties import first_least
 
 Floats = NDArray[np.float64]
 
@@ -74,4 +75,4 @@ def decide(
     """
     moved = probabilities * weights
     moved /= moved.sum(axis=1, keepdims=True)
-    return (moved @ costs).argmin(axis=1), moved
+    return first_least(moved @ costs), moved

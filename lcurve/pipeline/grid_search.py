@@ -17,6 +17,7 @@ from lcurve.outcomes.survival import concordance
 from lcurve.pipeline.decisions import decide
 from lcurve.pipeline.stages import Stage
 from lcurve.steps.covariates import on_genes, unwrapped
+from lcurve.ties import first_greatest
 
 INNER_FOLDS = 5
 
@@ -134,10 +135,7 @@ def _search(
         scheduler="synchronous", cache_cv=False, return_train_score=False,
     )  # fmt: skip
     results = search.fit(data.X, data.y, **fit_params).cv_results_
-    scores = results["mean_test_score"]
-    if data.y.dtype.kind == "f":  # so that rounding means the same in any unit
-        scores = scores / (data.y.var() or 1)
-    return results["params"][np.argmax(scores.round(12))]
+    return results["params"][first_greatest(results["mean_test_score"])]
 
 
 def _score(estimator: Any, X: Matrix, y: NDArray[Any], rule: Rule | None) -> float:

@@ -14,6 +14,7 @@ from lcurve.arrays import EITHER_FLOAT, Codes, Floats
 from lcurve.steps.parameter_checks import check_gene_limit, check_seed, check_whole
 from lcurve.steps.reduce.projection import centre, one_hot
 from lcurve.steps.select import Selector, TopSelector
+from lcurve.ties import among_greatest, first_least
 
 DEFAULT_P_VALUE = 0.01
 # With fewer genes, a hundred bins are too thinly filled to estimate s0 from.
@@ -88,9 +89,8 @@ class SamSelector(Selector):
             self.settings_["passed"] = count
         else:
             count = TopSelector(self.count, self.fraction).n_kept(len(varying))
-        best_first = np.lexsort((-np.abs(self.scores_), ~varying))
-        self.support_ = np.zeros(len(varying), dtype=bool)
-        self.support_[best_first[: max(count, 1)]] = True
+        strength = np.where(varying, np.abs(self.scores_), -np.inf)
+        self.support_ = among_greatest(strength, max(count, 1))
         self.settings_["genes"] = int(self.support_.sum())
         return self
 
@@ -153,7 +153,8 @@ def _exchangeability_factor(r: Floats, s: Floats) -> float:
     d = r / (s + np.append(0, choices[1:])[:, None])
     spreads = np.array([_median_deviation(d.compress(bins == bin_, axis=1)) for bin_ in filled])
     typical = spreads.mean(axis=0)
-    return float(choices[(spreads.std(axis=0) / np.where(typical > 0, typical, 1)).argmin()])
+    variation = spreads.std(axis=0) / np.where(typical > 0, typical, 1)
+    return float(choices[first_least(variation)])
 
 
 def _median_deviation(rows: Floats) -> Floats:

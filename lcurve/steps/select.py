@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 from lcurve.arrays import CACHE_SIZED, EITHER_FLOAT, Floats, Mask, Matrix, row_blocks
 from lcurve.outcomes.survival import breslow, step_at
 from lcurve.steps.parameter_checks import check_gene_limit, survival_records
+from lcurve.ties import among_greatest
 
 
 class Selector(SelectorMixin, BaseEstimator):
@@ -57,8 +58,7 @@ class TopSelector(Selector):
         if np.isnan(scores).any():
             raise ValueError("X contains NaN or infinity. Impute before selecting genes.")
         self.scores_ = scores
-        self.support_ = np.zeros(len(scores), dtype=bool)
-        self.support_[np.argsort(-scores, kind="stable")[: self.n_kept(len(scores))]] = True
+        self.support_ = among_greatest(scores, self.n_kept(len(scores)))
         return self
 
 

@@ -1,7 +1,8 @@
 """A sweep gives the cube that the first release gave, under every split scheme.
 
 The fixture holds that release's values. Only the same processor and libraries give the same last
-bits, so elsewhere numbers are compared to four places.
+bits, so elsewhere numbers are compared to four places. That release let rounding choose between
+equally likely classes, and let in a gene with a coefficient of 1e-8. There the rule for ties holds.
 """
 
 import json
@@ -60,15 +61,43 @@ def cube_of(scheme):
     return run_in_memory(sweep)
 
 
+OF_CALLS = {
+    "expected_cost",
+    "confusion",
+    "accuracy",
+    "balanced_accuracy",
+    "macro_f1",
+    "recall",
+    "precision",
+    "f1",
+}
+OF_GENES = {"auc", "genes_used", "grid_edge", "probability", "log_loss"}
+
+
 @pytest.mark.parametrize("scheme", SPLITS)
 def test_the_cube_is_the_first_releases(scheme):
-    cube, pinned = cube_of(scheme), np.load(FIXTURE)
-    names = [key.removeprefix(f"{scheme}/") for key in pinned if key.startswith(f"{scheme}/")]
+    cube, stored = cube_of(scheme), np.load(FIXTURE)
+    names = [key.removeprefix(f"{scheme}/") for key in stored if key.startswith(f"{scheme}/")]
     assert {"probability", "enters_at", "settings"} <= set(names)
-    is_same_platform = pinned["platform"].item() == platform()
-    for name in names:
-        expected = pinned[f"{scheme}/{name}"]
+    pinned = {name: stored[f"{scheme}/{name}"] for name in names}
+
+    probability, calls = pinned["probability"], pinned["prediction"]
+    is_likeliest = probability > probability.max(axis=-1, keepdims=True) - 2e-7
+    pinned["prediction"] = np.where(is_likeliest.sum(-1) > 1, is_likeliest.argmax(-1), calls)
+    has_other_calls = (pinned["prediction"] != calls).any(axis=-1)
+    is_empty = np.nanmax(np.abs(probability - 1 / 3), axis=(-2, -1)) < 2e-7
+    assert has_other_calls.mean() < 0.1 and is_empty.mean() < 0.5
+    assert (cube["auc"].fillna(0.5).values[is_empty] == 0.5).all()
+    assert not cube["genes_used"].values[is_empty].any()
+    np.testing.assert_allclose(cube["probability"].values, probability, atol=1e-4)
+
+    is_same_platform = stored["platform"].item() == platform()
+    for name, expected in pinned.items():
         found = cube[name].values.astype(str if expected.dtype.kind == "U" else cube[name].dtype)
+        if name in OF_CALLS:
+            found, expected = found[~has_other_calls], expected[~has_other_calls]
+        if name in OF_GENES:
+            found, expected = found[~is_empty], expected[~is_empty]
         if is_same_platform or (expected.dtype.kind != "f" and name != "settings"):
             np.testing.assert_array_equal(found, expected, name)
         elif name != "settings":

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lcurve.arrays import EITHER_FLOAT, Codes, Floats, Matrix
 from lcurve.steps.parameter_checks import check_whole
+from lcurve.ties import first_greatest
 
 # An axis with less than this share of the total sum of squares is float32 rounding, not data.
 ROUNDING = 1e-11
@@ -50,7 +51,7 @@ def leading_eigenvectors(gram: Floats, count: int | None, total: float) -> tuple
 
 def _signed(vectors: Floats) -> Floats:
     """LAPACK builds disagree on signs, so make each column's largest entry positive."""
-    largest = np.abs(vectors).argmax(axis=0)
+    largest = first_greatest(np.abs(vectors).T)
     return vectors * np.sign(vectors[largest, np.arange(vectors.shape[1])])
 
 

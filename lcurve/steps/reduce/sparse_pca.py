@@ -16,6 +16,7 @@ from lcurve.steps.parameter_checks import (
 )
 from lcurve.steps.reduce.projection import Reducer, centre
 from lcurve.steps.select import TopSelector
+from lcurve.ties import first_greatest
 
 DEFAULT_FRACTION = 0.05
 MAX_STEPS = 100
@@ -106,7 +107,7 @@ class SparsePrincipalComponents(Reducer):
             residual -= np.outer(direction, direction @ residual)
             basis = np.column_stack([basis, direction])
             axis = np.zeros(X.shape[1])
-            axis[varying] = loadings * np.sign(loadings[np.abs(loadings).argmax()])
+            axis[varying] = loadings * np.sign(loadings[first_greatest(np.abs(loadings))])
             axes = np.column_stack([axes, _unit(axis)])
         return mean, axes
 
@@ -122,7 +123,7 @@ class SparsePrincipalComponents(Reducer):
                 residual[genes], basis[genes], loadings[None, genes], len(genes)
             )
             loadings[genes], variances[restart] = refitted[0], variance[0]
-        return searches[variances.argmax()]
+        return searches[first_greatest(variances)]
 
     def _climb(
         self, residual: Floats32, basis: Floats32, loadings: Floats32, limit: int
