@@ -18,7 +18,8 @@ import xarray as xr
 from experiments.calibration import sweeps
 from experiments.calibration.tasks import TASKS, Task
 from lcurve.analysis.cube_access import outcome_of
-from lcurve.analysis.forecast.curves import Curves, Scale
+from lcurve.analysis.forecast.curves import Curves
+from lcurve.analysis.forecast.scale import Scale
 from lcurve.analysis.scores.estimates import Scores
 from lcurve.analysis.selection import find_metric
 from lcurve.errors import InputError
@@ -149,7 +150,7 @@ def pilots(table: pd.DataFrame) -> Iterator[Pilot]:
             signal, truth = None if name == ranking else by_metric[ranking], truths[task, name]
             samples = (int(rows["samples"].iloc[0]) for rows in (of_pilot, truth.rows))
             yield Pilot(task, number, name, *samples, models, depths,
-                        replace(curves, signal=signal), truth)  # fmt: skip
+                        replace(curves, ranking=signal), truth)  # fmt: skip
 
 
 def _curves(rows: pd.DataFrame) -> Curves:
@@ -163,6 +164,7 @@ def _curves(rows: pd.DataFrame) -> Curves:
     return Curves(
         scale=scale,
         family=first["family"],
+        cohort_sd=OUTCOMES[first["outcome"]].cohort_sd,
         baseline=first["baseline"],
         methods=grid("method")[:, 0, 0].tolist(),
         inputs=[np.inf] * shape[0],

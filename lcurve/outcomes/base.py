@@ -62,6 +62,8 @@ class Outcome(ABC):
     """Those that a table shows when none is asked for."""
     ranking_metric: ClassVar[str]
     """The one that best tells whether there is any signal."""
+    cohort_sd: ClassVar[float] = 0.2
+    """How far apart the true scores of different cohorts lie, as the angles of a forecast."""
 
     y: NDArray[Any]
     """As estimators take it."""

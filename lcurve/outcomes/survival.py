@@ -307,6 +307,8 @@ class Survival(Outcome):
         FIT_SECONDS,
     )  # fmt: skip
     default_metric = ranking_metric = "concordance"
+    # Survival is never predicted very well, so its cohorts lie closer together.
+    cohort_sd = 0.08
     summary_metrics = ("concordance",)
 
     @classmethod

@@ -131,7 +131,7 @@ def test_censoring_does_not_move_the_metrics_at_a_horizon():
 @pytest.mark.parametrize(("kind", "name", "options"), EVERY_METRIC)
 def test_predictions_give_what_the_stored_folds_give(kind, name, options):
     found = scores(partly_done(cube_of(kind, scheme="kfold", k=7, repeats=2), 0.7), name, **options)
-    computed = found._from_predictions(True)
+    computed = found._from_predictions(with_influence=True)
     np.testing.assert_allclose(computed.by_fold, found.by_fold, atol=1e-5)
     assert np.nanmean(found.by_fold) == pytest.approx(found.estimate.item())
 

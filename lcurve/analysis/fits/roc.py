@@ -8,7 +8,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from lcurve.analysis.cube_access import SURFACE, fold_counts, outcome_of
-from lcurve.analysis.scores.folds import Folds
+from lcurve.analysis.scores.estimates import folds_of
 from lcurve.analysis.selection import find_metric
 from lcurve.arrays import Floats
 from lcurve.errors import InputError
@@ -114,8 +114,10 @@ def _pooled(
     axis: str,
     labels: NDArray[Any],
 ) -> xr.Dataset:
-    folds, blank, rows = Folds(cube), np.full((len(names), len(labels)), np.nan), []
-    for tests in folds.predictions(metric.label):
+    folds = folds_of(cube, metric.label)
+    blank = np.full((len(names), len(labels)), np.nan)
+    rows = []
+    for tests in folds.predictions():
         columns = np.broadcast_arrays(*folds.outcome.predicted_and_observed(metric, tests))
         for predicted, happened, weights in zip(*columns, strict=True):
             kept = weights > 0

@@ -1,1 +1,4 @@
-"""Scores at sizes and depths that the pilot did not measure."""
+"""Scores at sizes and depths that the pilot did not measure.
+
+Numbers in brackets, such as (7), are those of the equations in docs/forecast-model.md.
+"""

@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 
 from lcurve.analysis.cube_access import SURFACE, is_done, with_all_axes
 from lcurve.analysis.findings import usable_depths
+from lcurve.analysis.forecast.belief import Belief
 from lcurve.analysis.forecast.curves import Curves
-from lcurve.analysis.forecast.posterior import Belief, Posterior
+from lcurve.analysis.forecast.enough import enough_reads, enough_samples
+from lcurve.analysis.forecast.posterior import Posterior
 from lcurve.analysis.forecast.reads import Reads
 from lcurve.analysis.scores.estimates import Scores
 from lcurve.analysis.scores.intervals import check_probability
@@ -25,7 +27,15 @@ from lcurve.text import option
 LARGEST_N = 10**9
 # How many times the largest measured size a design or a plateau may need, unless told otherwise.
 FURTHEST = 10
+# A forecast shows these multiples of the largest measured size, unless told otherwise.
+SHOWN_MULTIPLES = (2, 4)
+# A back-test leaves at least this many sizes to forecast from, unless told otherwise.
+FEWEST_SHOWN = 3
 _VALUES = ("estimate", "lower", "upper")
+_PLATEAU_COLUMNS = (
+    *("model", "plateau", "lower", "upper", "gain", "N", "extrapolated", "depth", "depth_loss"),
+    *("folds", "folds_planned", "reason"),
+)
 Sizes = int | str | Iterable[int | str] | None
 Depths = str | float | Iterable[str | float] | None
 
@@ -38,15 +48,18 @@ class Forecaster:
 
     def __init__(self, cube: xr.Dataset, metric: Metric) -> None:
         cube = with_all_axes(cube)
-        unsorted = [
-            axis for axis in ("N", "depth") if not cube.indexes[axis].is_monotonic_increasing
-        ]
-        self.cube, self.metric = cube.sortby(unsorted) if unsorted else cube, metric
+        for axis in ("N", "depth"):
+            if not cube.indexes[axis].is_monotonic_increasing:
+                cube = cube.sortby(axis)
+        self.cube = cube
+        self.metric = metric
         self.models = [str(name) for name in cube["model"].values]
-        self.reads, self.curves = Reads(self.cube), Curves.of(self.cube, metric)
-        self.posterior, self.scale = Posterior(self.curves), self.curves.scale
+        self.reads = Reads(cube)
+        self.curves = Curves.of(cube, metric)
+        self.posterior = Posterior(self.curves)
+        self.scale = self.curves.scale
         self._has_value = np.isfinite(self.curves.angle)
-        self._folds = is_done(self.cube).sum("fold").transpose(*SURFACE).values
+        self._folds = is_done(cube).sum("fold").transpose(*SURFACE).values
 
     def sizes(self, model: int) -> NDArray[np.int64]:
         return self.cube["N"].values[self._has_value[model].any(axis=1)]
@@ -63,10 +76,16 @@ class Forecaster:
     def is_outside(self, model: int, N: Any, depth: Floats) -> Mask:
         """Whether each pair lacks measured points around it, which makes it an extrapolation."""
         rows, columns = np.nonzero(self._has_value[model])
-        sizes, depths = self.cube["N"].values[rows], self.reads.measured[columns]
-        larger, depth = sizes >= N[..., None], depth[..., None]
-        sides = [sizes <= N[..., None], larger & (depths >= depth), larger & (depths <= depth)]
-        return np.asarray(~np.all([side.any(-1) for side in sides], axis=0))
+        point_sizes = self.cube["N"].values[rows]
+        point_depths = self.reads.measured[columns]
+        # With a last axis of measured points.
+        is_smaller = point_sizes <= N[..., None]
+        is_larger = point_sizes >= N[..., None]
+        is_larger_and_deeper = is_larger & (point_depths >= depth[..., None])
+        is_larger_and_shallower = is_larger & (point_depths <= depth[..., None])
+        sides = (is_smaller, is_larger_and_deeper, is_larger_and_shallower)
+        is_surrounded = np.all([side.any(axis=-1) for side in sides], axis=0)
+        return np.asarray(~is_surrounded)
 
     def folds(self, model: int) -> int:
         """The fewest behind any of the model's points."""
@@ -79,21 +98,21 @@ class Forecaster:
         return f"no finished fold has a value for {self.metric.describe()}"
 
     def predict(self, model: int, N: Any, depth: Floats) -> Belief:
-        return self.posterior.predict(model, N * 1.0, self.reads.position(depth))
+        return self.posterior.predict(model, np.asarray(N, float), self.reads.position(depth))
 
     def surface(self, sizes: NDArray[np.int64], depths: Floats, level: float) -> xr.Dataset:
         check_probability("level", level)
         N, depth = np.meshgrid(sizes, depths, indexing="ij")
-        values, models = np.full((3, len(self.models), *N.shape), np.nan), range(len(self.models))
+        models = range(len(self.models))
+        values = {name: np.full((len(models), *N.shape), np.nan) for name in _VALUES}
         for model in self.posterior.smooth:
             kept = self.spans(model, depth)
-            belief = self.predict(model, N[kept], depth[kept])
-            values[:, model][:, kept] = belief.interval(self.scale, level)
+            interval = self.predict(model, N[kept], depth[kept]).interval(self.scale, level)
+            for name, part in zip(_VALUES, interval, strict=True):
+                values[name][model, kept] = part
         return xr.Dataset(
             {
-                "estimate": (SURFACE, values[0]),
-                "lower": (SURFACE, values[1]),
-                "upper": (SURFACE, values[2]),
+                **{name: (SURFACE, array) for name, array in values.items()},
                 "extrapolated": (SURFACE, [self.is_outside(model, N, depth) for model in models]),
                 "reason": ("model", np.array([self.reason(model) for model in models], object)),
                 "folds": ("model", [self.folds(model) for model in models]),
@@ -149,10 +168,13 @@ def forecast(
     """
     whole = Forecaster(cube, metric)
     measured = whole.cube["N"].values
-    asked = np.r_[measured, measured[-1] * np.array([2, 4])] if N is None else N
-    sizes, depths = parse_sizes(asked, largest=measured[-1]), whole.reads.parse(depth)
+    if N is None:
+        N = [*measured, *(multiple * measured[-1] for multiple in SHOWN_MULTIPLES)]
+    sizes = parse_sizes(N, largest=measured[-1])
+    depths = whole.reads.parse(depth)
     result = whole.surface(sizes, depths, level)
-    if (usable := at_usable_depths(whole.cube)).sizes["depth"] < whole.cube.sizes["depth"]:
+    usable = at_usable_depths(whole.cube)
+    if usable.sizes["depth"] < whole.cube.sizes["depth"]:
         # What deeper libraries give away must not be expected of the shallower ones.
         honest = Forecaster(usable, metric).surface(sizes, depths, level)
         for name in _VALUES:
@@ -198,30 +220,35 @@ def backtest(
     is_begun = is_done(whole).any(["model", "depth", "fold"]).values
     sizes = whole["N"].values[is_begun] if is_begun.any() else whole["N"].values
     if hide is None:
-        hide = max(1, min(int(np.count_nonzero(sizes > sizes[-1] / 2)), len(sizes) - 3))
+        in_last_doubling = int(np.count_nonzero(sizes > sizes[-1] / 2))
+        hide = max(min(in_last_doubling, len(sizes) - FEWEST_SHOWN), 1)
     elif not isinstance(hide, int | np.integer) or not 1 <= hide < len(sizes):
         raise InputError(
             f"{option('hide')} is {hide!r}, and the cube has {len(sizes)} sizes. "
             "Give a whole number from 1 up that leaves some of them."
         )
-    shown, hidden = sizes[: max(len(sizes) - hide, 1)], sizes[-hide:]
+    shown = sizes[: max(len(sizes) - hide, 1)]
+    hidden = sizes[-hide:]
     blind = Forecaster(whole.sel(N=shown), metric)
     result = blind.surface(hidden, blind.reads.measured, level).drop_vars("extrapolated")
     if len(sizes) == 1:
         result["reason"][:] = "with one size measured, there is none to hide"
-        result = result.assign({name: result[name] * np.nan for name in _VALUES})
+        result = result.assign({name: xr.full_like(result[name], np.nan) for name in _VALUES})
 
     scores = Scores(whole, metric)
     measured = xr.DataArray(scores.estimate, {axis: whole[axis] for axis in SURFACE}, SURFACE)
     observed = measured.sel(N=hidden)
-    folds = np.where(scores.folds_done > 0, scores.folds_done, whole.sizes["fold"]).min((1, 2))
+    last_value = measured.sel(N=shown[-1], drop=True)
+    is_point = scores.folds_done > 0
+    fewest_folds = scores.folds_done.min(axis=(1, 2), where=is_point, initial=whole.sizes["fold"])
+    largest_shown = [blind.sizes(model).max(initial=0) for model in range(len(blind.models))]
     result = result.assign(
         observed=observed,
         error=result["estimate"] - observed,
-        last_value=observed * 0 + measured.sel(N=shown[-1], drop=True),
+        last_value=last_value.broadcast_like(observed),
         covered=(result["lower"] <= observed) & (observed <= result["upper"]),
-        fitted_up_to=("model", [blind.sizes(m).max(initial=0) for m in range(len(blind.models))]),
-        folds=np.minimum(result["folds"], folds),
+        fitted_up_to=("model", largest_shown),
+        folds=np.minimum(result["folds"], fewest_folds),
     )
     return _like(narrow(result, model=model), cube, keep_depth=False)
 
@@ -267,58 +294,57 @@ def plateau(
             "such as 0.02."
         )
     check_probability(option("assurance"), assurance)
-    found, rows = Forecaster(at_usable_depths(cube), metric), []
+    found = Forecaster(at_usable_depths(cube), metric)
     if margin is None:
-        best = np.fmax.reduce(found.curves.angle, axis=None)
-        margin = metric.negligible_loss(float(found.scale.value(best)))
-    for name in found.models if model is None else [choose(found.cube, "model", model)]:
-        at = found.models.index(name)
-        row = {"model": name, "reason": found.reason(at), "extrapolated": False}
+        best_angle = np.fmax.reduce(found.curves.angle, axis=None)
+        margin = metric.negligible_loss(float(found.scale.value(best_angle)))
+    names = found.models if model is None else [choose(found.cube, "model", model)]
+    rows = []
+    for name in names:
+        position = found.models.index(name)
+        row = {
+            "model": name,
+            "extrapolated": False,
+            "folds": found.folds(position),
+            "folds_planned": found.cube.sizes["fold"],
+            "reason": found.reason(position),
+        }
         if not row["reason"]:
-            row |= _enough_samples(found, at, margin, assurance)
-            row |= _enough_depth(found, at, margin, assurance)
-        rows.append(row | {"folds": found.folds(at), "folds_planned": found.cube.sizes["fold"]})
-    columns = ["model", "plateau", "lower", "upper", "gain", "N", "extrapolated", "depth"]
-    result = pd.DataFrame(
-        rows, columns=[*columns, "depth_loss", "folds", "folds_planned", "reason"]
-    )
+            row |= _size_columns(found, position, margin, assurance)
+            row |= _depth_columns(found, position, margin, assurance)
+        rows.append(row)
+    result = pd.DataFrame(rows, columns=_PLATEAU_COLUMNS)
     result.attrs = _described(metric) | {"margin": margin, "assurance": assurance}
     return result
 
 
-def _enough_samples(found: Forecaster, model: int, margin: float, assurance: float) -> dict:
-    measured, posterior = found.sizes(model), found.posterior
-    sizes = np.r_[round_sizes(measured[0], FURTHEST * measured[-1], measured), np.inf]
-    reads = found.reads.position(np.full_like(sizes, found.depths(model)[-1]))
-    belief = posterior.predict(model, sizes, reads)
-    limit, lower, upper = (values[-1] for values in belief.interval(found.scale, 0.95))
-    most = belief.centre + posterior.still_to_gain(model, sizes).quantile(assurance)
-    gains = found.scale.difference(most, belief.centre)
-    first = sizes[np.argmax(np.maximum.accumulate(gains[::-1])[::-1] <= margin)]
+def _size_columns(found: Forecaster, model: int, margin: float, assurance: float) -> dict:
+    measured = found.sizes(model)
+    largest = measured[-1]
+    sizes = np.append(round_sizes(measured[0], FURTHEST * largest, measured), np.inf)
+    enough = enough_samples(found.posterior, model, sizes, margin, assurance)
+    needed = sizes[enough.first]
+    at_plateau = found.predict(model, sizes[-1:], found.depths(model)[-1:])
+    limit, lower, upper = at_plateau.interval(found.scale, 0.95)
     return {
-        "plateau": limit,
-        "lower": lower,
-        "upper": upper,
-        "gain": max(gains[sizes == measured[-1]][0], 0),
-        "N": first if first < np.inf else np.nan,
-        "extrapolated": first > measured[-1],
+        "plateau": limit.item(),
+        "lower": lower.item(),
+        "upper": upper.item(),
+        "gain": max(enough.given_up[sizes == largest].item(), 0),
+        "N": needed if np.isfinite(needed) else np.nan,
+        "extrapolated": needed > largest,
     }
 
 
-def _enough_depth(found: Forecaster, model: int, margin: float, assurance: float) -> dict:
+def _depth_columns(found: Forecaster, model: int, margin: float, assurance: float) -> dict:
     # Between measured depths, such a bound was found to hold too seldom.
     depths = np.intersect1d(found.depths(model), found.reads.measured)
     if len(depths) < 2:
         return {}
-    losses, reads = np.zeros(len(depths)), found.reads.position(depths)
-    for size in found.sizes(model)[-1] * np.array([1.0, 4.0]):
-        terms = found.posterior.terms(model, np.full_like(reads, size), reads)
-        deepest = terms.belief(found.posterior.weights).centre[-1]
-        least = deepest - terms.lost(found.posterior.weights).quantile(assurance)
-        losses = np.maximum(losses, found.scale.difference(deepest, least))
-    losses[-1] = 0
-    first = np.argmax(np.maximum.accumulate(losses[::-1])[::-1] <= margin)
-    return {"depth": depths[first], "depth_loss": losses[first]}
+    reads = found.reads.position(depths)
+    largest = found.sizes(model)[-1]
+    enough = enough_reads(found.posterior, model, reads, largest, margin, assurance)
+    return {"depth": depths[enough.first], "depth_loss": enough.given_up[enough.first]}
 
 
 def round_sizes(smallest: int, largest: int, measured: Iterable[int]) -> NDArray[np.int64]:
@@ -327,9 +353,10 @@ def round_sizes(smallest: int, largest: int, measured: Iterable[int]) -> NDArray
     >>> round_sizes(94, 130, [111, 500]).tolist()
     [94, 96, 98, 100, 105, 110, 111, 115, 120, 125, 130]
     """
-    decade = np.r_[20:50:1, 50:100:2, 100:200:5]
-    sizes = np.r_[2:20, np.outer(10 ** np.arange(8), decade).ravel(), smallest, largest, *measured]
-    return np.unique(sizes[(smallest <= sizes) & (sizes <= largest)]).astype(np.int64)
+    one_decade = [*range(20, 50), *range(50, 100, 2), *range(100, 200, 5)]
+    rounded = [size * 10**power for power in range(8) for size in one_decade]
+    sizes = np.unique([*range(2, 20), *rounded, smallest, largest, *measured]).astype(np.int64)
+    return sizes[(smallest <= sizes) & (sizes <= largest)]
 
 
 def parse_sizes(written: Any, name: str = "N", largest: int | None = None) -> NDArray[np.int64]:

@@ -1,4 +1,4 @@
-"""What a model truly scores at any size and depth, given a pilot and the prior.
+"""What a model truly scores at any size and depth, given a pilot and the prior (10 to 14).
 
 The true angle is the pilot's smooth curve plus a few terms: corrections to its level, the gain
 beyond its largest size, and the loss from fewer reads. Its variance is a sum of terms too. The
@@ -6,33 +6,33 @@ prior is their weights, fitted to the truth of many cohorts by `experiments.cali
 """
 
 import json
-from collections import defaultdict
-from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib.resources import files
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
-from lcurve.analysis.forecast.curves import PERFECT, Curves, Scale
-from lcurve.analysis.forecast.smoothing import SmoothCurve, distance
-from lcurve.arrays import Floats, Mask
+from lcurve.analysis.forecast.belief import Belief
+from lcurve.analysis.forecast.curves import ANY_FAMILY, Curves
+from lcurve.analysis.forecast.scale import PERFECT
+from lcurve.analysis.forecast.smoothing import SmoothCurve, power_law
+from lcurve.analysis.forecast.terms import Terms, Weights
+from lcurve.arrays import Floats
 
-Weights = dict[str, dict[str, float]]
 Prior = dict[str, Weights]
-"""By family of metrics, the weight of each term of each part of `Terms`."""
+"""By family of metrics."""
 
-# Errors have the tails of Student's t, since a few curves take off or stall.
-TAIL_DEGREES = 8
-# How far apart, as angles, cohorts' true levels lie, and those of like models in one cohort.
-# Survival is never predicted very well, so its cohorts lie closer together.
-BETWEEN_COHORTS, BETWEEN_MODELS = defaultdict(lambda: 0.2, survival=0.08), 0.02
-# How far apart the slopes of curves lie that are alike in level and signal.
-BETWEEN_SLOPES = 0.03
+# The SD of the true angles of similar models in one cohort.
+MODEL_SD = 0.02
+# That guess counts as much as this many models do, when their spread is estimated.
+PRIOR_MODELS = 3
 # Models further apart than this many standard deviations say little about each other.
-LIKE_MODELS = 4
-# The lead over chance from which a curve is expected to rise at half the full rate.
+PEER_RANGE = 4
+# The SD of the true slopes of curves that are alike in level and signal.
+RESIDUAL_SLOPE_SD = 0.03
+# The share of a model's slope that is its own. The rest is the mean of its peers'.
+OWN_SLOPE_SHARE = 0.5
+# The lead over the baseline at which a curve is expected to rise at half the full rate.
 HALF_SIGNAL = 0.15
 # A model is about half way to knowing its inputs with this many samples for each.
 SAMPLES_PER_INPUT = 10
@@ -41,7 +41,8 @@ CLEAR_LEAD = 1.645
 # A pilot without errors is expected to be this many standard errors short of perfect, which is
 # three eighths of a case, as in Anscombe's transformation.
 UNSEEN_ERRORS = 1.22
-KNOWN_METHODS = ("elastic_net", "random_forest", "shrunken_centroids")
+# The methods whose gains have a weight of their own. Any other gains as they do on average.
+KNOWN_METHODS = ("elastic_net", "random_forest", "ridge", "shrunken_centroids")
 
 
 @cache
@@ -50,206 +51,184 @@ def shipped_prior() -> Prior:
     return prior
 
 
-@dataclass(frozen=True)
-class Belief:
-    """The distribution of a true angle: its median, and a standard deviation for each side."""
+class _Peers(NamedTuple):
+    """The models that may be as good as one model, at each of some sizes."""
 
-    centre: Floats
-    below: Floats
-    above: Floats
-
-    @property
-    def variance(self) -> Floats:
-        return (self.below**2 + self.above**2) / 2
-
-    def _unit(self, is_below: Mask | bool) -> Floats:
-        sd = np.where(is_below, self.below, self.above)
-        return np.maximum(sd, 1e-9) * (1 - 2 / TAIL_DEGREES) ** 0.5
-
-    def quantile(self, probability: float) -> Floats:
-        step = special.stdtrit(TAIL_DEGREES, probability)
-        return self.centre + step * self._unit(probability < 0.5)
-
-    def chance_of(self, angle: float) -> Floats:
-        """The probability of this angle or a better one."""
-        return special.stdtr(TAIL_DEGREES, (self.centre - angle) / self._unit(angle < self.centre))
-
-    def interval(self, scale: Scale, level: float) -> tuple[Floats, Floats, Floats]:
-        """The estimate, lower end and upper end, in the metric's own units."""
-        ends = scale.value(np.stack([self.quantile(0.5 + side * level / 2) for side in (-1, 1)]))
-        return scale.value(self.centre), ends.min(axis=0), ends.max(axis=0)
-
-
-class Terms(NamedTuple):
-    """What the prior weighs, with a value for each pair of size and depth."""
-
-    smooth: Floats
-    ceiling: Floats
-    level: dict[str, Floats]
-    gain: dict[str, Floats]
-    depth: dict[str, Floats]
-    level_variance: dict[str, Floats]
-    gain_variance: dict[str, Floats]
-    depth_variance: dict[str, Floats]
-
-    def sum(self, weights: Weights, part: str) -> Floats:
-        total = sum(weight * getattr(self, part)[name] for name, weight in weights[part].items())
-        return total + 0 * self.smooth
-
-    def _level(self, weights: Weights) -> Floats:
-        return np.minimum(self.smooth + self.sum(weights, "level"), self.ceiling)
-
-    def gained(self, weights: Weights) -> Belief:
-        """A curve is more likely to take off than to fall back, so the two sides differ."""
-        least = 0 if weights["rules"]["never_falls"] else -np.inf
-        gain = np.clip(self.sum(weights, "gain"), least, self.ceiling - self._level(weights))
-        terms = self.gain_variance | {"gain": gain**2}
-        below, above = (
-            np.sqrt(sum(weight * terms[name] for name, weight in weights[side].items()))
-            for side in ("gain_variance_below", "gain_variance_above")
-        )
-        return Belief(gain, below, above)
-
-    def lost(self, weights: Weights) -> Belief:
-        loss = self.sum(weights, "depth")
-        if weights["rules"]["never_falls"]:
-            at_largest = weights["depth"]["seen"] * self.depth["seen"]
-            loss = np.minimum(loss, at_largest + self.gained(weights).centre)
-        sd = np.sqrt(self.sum(weights, "depth_variance"))
-        return Belief(np.maximum(loss, 0), sd, sd)
-
-    def belief(self, weights: Weights) -> Belief:
-        gain, loss = self.gained(weights), self.lost(weights)
-        sd = np.sqrt(self.sum(weights, "level_variance") + loss.variance)
-        centre = self._level(weights) + gain.centre - loss.centre
-        return Belief(centre, np.hypot(sd, gain.below), np.hypot(sd, gain.above))
+    models: list[int]
+    weights: Floats
+    """By peer and size. They add up to 1."""
+    shift: Floats
+    """By size: how far the model's angle is shrunk towards their mean."""
 
 
 class _End(NamedTuple):
-    """A curve at its largest size, steadied by those of like models."""
+    """A curve at its largest size, steadied by its peers."""
 
     level: float
     variance: float
     slope: float
-    trust: float
-    """In that slope, from 0 to 1, against what cohorts like this one usually gain."""
+    reliability: float
+    """Of that slope, from 0 to 1: its share against what similar cohorts usually gain."""
 
 
 class Posterior:
     """Models go by their position in `curves`. One without values has no curve in `smooth`."""
 
     def __init__(self, curves: Curves, prior: Prior | None = None) -> None:
-        self.curves, self._prior = curves, prior
-        self.smooth = {
-            model: curve
-            for model in range(len(curves.methods))
-            if (curve := SmoothCurve.of(curves, model)) is not None
-        }
+        self.curves = curves
+        self._prior = prior
+        self.smooth: dict[int, SmoothCurve] = {}
+        for model in range(len(curves.methods)):
+            curve = SmoothCurve.of(curves, model)
+            if curve is not None:
+                self.smooth[model] = curve
 
     @cached_property
     def weights(self) -> Weights:
         prior = self._prior or shipped_prior()
-        return prior.get(self.curves.family) or prior["any"]
+        return prior.get(self.curves.family) or prior[ANY_FAMILY]
 
     def predict(self, model: int, N: Floats, reads: Floats) -> Belief:
         """At these pairs of N and reads. N may be infinite, for the plateau."""
         return self.terms(model, N, reads).belief(self.weights)
 
-    def still_to_gain(self, model: int, N: Floats) -> Belief:
-        """From each size to the plateau, at the deepest depth."""
-        curve, sizes = self.smooth[model], np.r_[N, np.inf]
-        terms = self.terms(model, sizes, np.full_like(sizes, curve.depth_loss.reads[-1]))
-        centre, gain = terms.belief(self.weights).centre, terms.gained(self.weights)
-        within = np.minimum(np.log(N / curve.largest), 0)
-        slope_sd = BETWEEN_SLOPES * (1 - self._ends[model].trust) ** 0.5
-        sides = (np.hypot(sd[-1] - sd[:-1], slope_sd * within) for sd in (gain.below, gain.above))
-        return Belief(centre[-1] - centre[:-1], *sides)
-
     def beats_chance(self, model: int) -> bool:
-        return bool(self._lead(model) > CLEAR_LEAD * self._signal._ends[model].variance ** 0.5)
+        standard_error = np.sqrt(self._ranking._ends[model].variance)
+        return bool(self._lead(model) > CLEAR_LEAD * standard_error)
 
-    def terms(self, model: int, N: Floats, reads: Floats) -> Terms:
-        curves, curve, end = self.curves, self.smooth[model], self._ends[model]
-        log_sizes = np.log(N / curve.largest)
-        within, beyond = np.minimum(log_sizes, 0), distance(np.maximum(log_sizes, 0))
-        smooth, variance = curve.at(within), curve.variance_at(within)
-        above = np.nan_to_num(smooth - curves.baseline)
-        shrinkage = variance / (variance + BETWEEN_COHORTS[curves.family.split(":")[0]] ** 2)
+    def still_to_gain(self, model: int, N: Floats) -> Belief:
+        """From each size to the plateau, at the deepest depth (17)."""
+        curve = self.smooth[model]
+        with_plateau = np.append(N, np.inf)
+        deepest = np.full_like(with_plateau, curve.depth_loss.reads[-1])
+        terms = self.terms(model, with_plateau, deepest)
+        centre = terms.belief(self.weights).centre
+        gain = terms.gained(self.weights)
 
-        # A curve goes on rising if it has found a signal, and has inputs left to learn about.
-        lead = max(self._lead(model), 0)
-        signal, room = lead / (lead + HALF_SIGNAL), max(PERFECT - end.level, 0)
-        unlearnt = 1 / (1 + curve.largest / (SAMPLES_PER_INPUT * curves.inputs[model]))
-        usual = beyond * unlearnt * (1 - end.trust)
-        rising = usual * signal
-        # Against the mean of the known methods, which any other is expected to match.
-        method, is_known = curves.methods[model], curves.methods[model] in KNOWN_METHODS
-
-        loss, loss_variance = curve.depth_loss.at(reads)
-        growth = loss * (beyond - distance(-within))
-        return Terms(
-            smooth,
-            PERFECT - UNSEEN_ERRORS * np.sqrt(variance),
-            level={
-                "like models": self._like_models(model, np.minimum(N, curve.largest))[2],
-                "typical": shrinkage,
-                "lead": shrinkage * above,
-                "below chance": np.maximum(-above, 0),
-            },
-            gain={
-                "any": usual,
-                "slope": beyond * signal * end.trust * end.slope,
-                "signal": rising,
-                "room": rising * room,
-                "signal's room": rising * max(PERFECT - self._signal._ends[model].level, 0),
-                **{name: rising * ((method == name) - is_known / 3) for name in KNOWN_METHODS},
-            },
-            depth={"seen": loss, "with size": growth},
-            level_variance={
-                "pilot": variance,
-                "pilot, room": variance * room,
-                # Folds that are stratified show nothing of how pilots differ in their make-up.
-                "pilot, size": np.full_like(smooth, 1 / curve.largest),
-            },
-            gain_variance={"room": (beyond * room * unlearnt) ** 2},
-            depth_variance={"seen": loss_variance, "with size": growth**2},
+        # The level's error cancels. Below the largest size, that of the slope takes its place.
+        slope_sd = RESIDUAL_SLOPE_SD * np.sqrt(1 - self._ends[model].reliability)
+        within_sd = slope_sd * curve.log_size(N)
+        return Belief(
+            centre[-1] - centre[:-1],
+            below=np.hypot(gain.below[-1] - gain.below[:-1], within_sd),
+            above=np.hypot(gain.above[-1] - gain.above[:-1], within_sd),
         )
 
-    def _like_models(self, model: int, N: Floats) -> tuple[list[int], Floats, Floats]:
-        """Those that may be as good as this one at these sizes, their weights, and its pull.
+    def terms(self, model: int, N: Floats, reads: Floats) -> Terms:
+        """The regressors at these pairs of N and reads."""
+        curve = self.smooth[model]
+        within = curve.log_size(N)
+        smooth = curve.at(within)
+        variance = curve.variance_at(within)
+        # How far a power law of slope 1 rises beyond the largest size, or falls back within it.
+        reach = power_law(np.maximum(np.log(N / curve.largest), 0))
+        retreat = power_law(-within)
 
-        The pull towards their mean is what allows for choosing the best of them. It is the
-        stronger, the more of their spread the pilot's noise explains (empirical Bayes).
+        above_baseline = np.nan_to_num(smooth - self.curves.baseline)
+        shrinkage = variance / (variance + self.curves.cohort_sd**2)
+        headroom = self._headroom(model)
+        loss, loss_variance = curve.depth_loss.at(reads)
+        loss_growth = loss * (reach - retreat)
+        return Terms(
+            smooth=smooth,
+            ceiling=PERFECT - UNSEEN_ERRORS * np.sqrt(variance),
+            level={
+                "peers": self._peers(model, np.minimum(N, curve.largest)).shift,
+                "shrinkage": shrinkage,
+                "shrinkage * above baseline": shrinkage * above_baseline,
+                "below baseline": np.maximum(-above_baseline, 0),
+            },
+            gain={name: reach * rate for name, rate in self._gain_rates(model).items()},
+            depth={"measured": loss, "growth": loss_growth},
+            level_variance={
+                "sampling": variance,
+                "sampling * headroom": variance * headroom,
+                # Folds that are stratified show nothing of how pilots differ in their make-up.
+                "1 / size": np.full_like(smooth, 1 / curve.largest),
+            },
+            gain_variance={"headroom": (reach * headroom * self._unsaturated(model)) ** 2},
+            depth_variance={"measured": loss_variance, "growth": loss_growth**2},
+        )
+
+    def _gain_rates(self, model: int) -> dict[str, float]:
+        """What the slope beyond the pilot is regressed on (13).
+
+        A curve goes on rising if it has found a signal, and has inputs left to learn about. The
+        more reliable its own slope, the less counts what other cohorts gained.
         """
-        is_control, noise = self.curves.is_control, self.curves.pair_variance / 2
-        peers = [m for m in self.smooth if m == model or not (is_control[m] or is_control[model])]
-        curves = [self.smooth[peer] for peer in peers]
-        angles = np.stack([curve.at(np.minimum(np.log(N / curve.largest), 0)) for curve in curves])
-        gaps, expected = angles - angles[peers.index(model)], noise + BETWEEN_MODELS**2
-        weights = np.exp(-((gaps**2 / (2 * LIKE_MODELS**2 * expected)) ** 2))
-        count = weights.sum(axis=0)
-        mean = (weights * gaps).sum(axis=0) / count
-        spread = (3 * expected + (weights * (gaps - mean) ** 2).sum(axis=0)) / (2 + count)
-        return peers, weights / count, mean * np.minimum(noise / spread, 1)
+        end = self._ends[model]
+        lead = max(self._lead(model), 0)
+        signal = lead / (lead + HALF_SIGNAL)
+        from_prior = self._unsaturated(model) * (1 - end.reliability)
+        with_signal = from_prior * signal
+        rates = {
+            "slope": signal * end.reliability * end.slope,
+            "constant": from_prior,
+            "signal": with_signal,
+            "signal * headroom": with_signal * self._headroom(model),
+            "signal * ranking headroom": with_signal * self._ranking._headroom(model),
+        }
+        for method in KNOWN_METHODS:
+            rates[method] = with_signal if method == self.curves.methods[model] else 0.0
+        return rates
+
+    def _headroom(self, model: int) -> float:
+        return max(PERFECT - self._ends[model].level, 0)
+
+    def _unsaturated(self, model: int) -> float:
+        """1 for a model of all genes, and less for one that has many samples for each input."""
+        half_way = SAMPLES_PER_INPUT * self.curves.inputs[model]
+        return 1 / (1 + self.smooth[model].largest / half_way)
+
+    def _lead(self, model: int) -> float:
+        """Over the baseline, in the metric that shows it best."""
+        ranking = self._ranking
+        return float(np.nan_to_num(ranking._ends[model].level - ranking.curves.baseline))
+
+    @cached_property
+    def _ranking(self) -> "Posterior":
+        return self if self.curves.ranking is None else Posterior(self.curves.ranking)
+
+    def _peers(self, model: int, N: Floats) -> _Peers:
+        """Empirical-Bayes shrinkage, which allows for choosing the best of similar models (10).
+
+        It is the stronger, the more of their spread the pilot's noise explains.
+        """
+        is_control = self.curves.is_control
+        models = [model] if is_control[model] else [m for m in self.smooth if not is_control[m]]
+        curves = [self.smooth[peer] for peer in models]
+        angles = np.stack([curve.at(curve.log_size(N)) for curve in curves])
+        gaps = angles - angles[models.index(model)]
+
+        # Each model of a pair has half of the pair's variance.
+        noise = self.curves.pair_variance / 2
+        prior_variance = noise + MODEL_SD**2
+        standard_gaps = gaps / np.sqrt(2 * prior_variance)
+        similarity = np.exp(-((standard_gaps / PEER_RANGE) ** 4))
+
+        count = similarity.sum(axis=0)
+        mean_gap = (similarity * gaps).sum(axis=0) / count
+        squares = (similarity * (gaps - mean_gap) ** 2).sum(axis=0)
+        spread = (PRIOR_MODELS * prior_variance + squares) / (PRIOR_MODELS + count - 1)
+        shrinkage = np.minimum(noise / spread, 1)
+        return _Peers(models, weights=similarity / count, shift=shrinkage * mean_gap)
 
     @cached_property
     def _ends(self) -> dict[int, _End]:
+        """Equation (11)."""
         slopes = {model: curve.slope() for model, curve in self.smooth.items()}
+        at_largest = np.zeros(1)
         ends = {}
         for model, curve in self.smooth.items():
-            peers, weights, pull = self._like_models(model, np.array([curve.largest]))
-            own, precision = slopes[model]
-            theirs, precisions = np.transpose([slopes[peer] for peer in peers])
-            slope = (own + np.average(theirs, weights=weights[:, 0] * precisions)) / 2
-            trust = precision / (precision + BETWEEN_SLOPES**-2)
-            level, variance = curve.at(np.zeros(1)) + pull, curve.variance_at(np.zeros(1))
-            ends[model] = _End(level[0], variance[0], slope, trust)
+            own = slopes[model]
+            peers = self._peers(model, np.array([curve.largest]))
+            estimates = [slopes[peer].estimate for peer in peers.models]
+            precisions = np.array([slopes[peer].precision for peer in peers.models])
+            peers_slope = np.average(estimates, weights=peers.weights.ravel() * precisions)
+            ends[model] = _End(
+                level=(curve.at(at_largest) + peers.shift).item(),
+                variance=curve.variance_at(at_largest).item(),
+                slope=OWN_SLOPE_SHARE * own.estimate + (1 - OWN_SLOPE_SHARE) * peers_slope,
+                reliability=own.precision / (own.precision + 1 / RESIDUAL_SLOPE_SD**2),
+            )
         return ends
-
-    @cached_property
-    def _signal(self) -> "Posterior":
-        return self if self.curves.signal is None else Posterior(self.curves.signal)
-
-    def _lead(self, model: int) -> float:
-        """Over chance, in the metric that shows it best."""
-        return float(np.nan_to_num(self._signal._ends[model].level - self._signal.curves.baseline))

@@ -11,7 +11,8 @@ from lcurve.arrays import Floats
 from lcurve.depths import depth_label, parse_depth
 from lcurve.errors import InputError
 
-ROUND_DEPTHS = np.outer(10.0 ** np.arange(1, 11), [1, 1.5, 2, 3, 5, 7]).ravel()
+_DECADES = 10.0 ** np.arange(1, 11)
+_ROUND_DEPTHS = np.outer(_DECADES, [1, 1.5, 2, 3, 5, 7]).ravel()
 
 
 class Reads:
@@ -26,7 +27,8 @@ class Reads:
     def reached(self, depths: Floats) -> Floats:
         """Mean counted reads per sample; NaN for a cohort without counts."""
         distinct, position = np.unique(depths, return_inverse=True)
-        return np.minimum(distinct[:, None], self._libraries).mean(axis=1)[position]
+        thinned = np.minimum.outer(distinct, self._libraries)
+        return thinned.mean(axis=1)[position]
 
     def position(self, depths: Floats) -> Floats:
         """Where depths lie on the surface. A cohort without counts has one place."""
@@ -39,16 +41,18 @@ class Reads:
 
     def choices(self) -> Floats:
         """The measured depths and round numbers between them."""
-        return np.union1d(self.measured, ROUND_DEPTHS[self.covers(ROUND_DEPTHS)])
+        return np.union1d(self.measured, _ROUND_DEPTHS[self.covers(_ROUND_DEPTHS)])
 
     def parse(self, written: str | float | Iterable[str | float] | None) -> Floats:
         """The depths that a caller asks for, in order; by default the measured ones."""
         if written is None:
             return self.measured
-        depths = np.unique([parse_depth(one) for one in np.ravel(np.array(written, dtype=object))])
+        given = np.ravel(np.array(written, dtype=object))
+        depths = np.unique([parse_depth(one) for one in given])
         if not len(depths):
             raise InputError("depth is empty. Give at least one depth, or leave it out.")
-        if len(outside := depths[~self.covers(depths)]):
+        outside = depths[~self.covers(depths)]
+        if len(outside):
             raise InputError(
                 f"The pilot says nothing about a depth of {depth_label(outside[0])}. "
                 f"Choose {self._allowed()}, or add the depth to the sweep and run it again."

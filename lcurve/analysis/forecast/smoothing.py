@@ -1,144 +1,155 @@
-"""One model's measured points as a smooth curve over N, and what each depth loses from it."""
+"""One model's measured points as a smooth curve over N, at the deepest depth (6 to 9)."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
+from scipy import special
 
 from lcurve.analysis.forecast.curves import Curves
+from lcurve.analysis.forecast.depth_loss import DepthLoss
 from lcurve.arrays import Floats
 
-# Each further step in log N gains this much less than the one before: a power law's exponent.
-DECAY = 0.4
-# Before any data: the slope in log N at the largest size, its spread, and how fast it wanders.
-TYPICAL_SLOPE, SLOPE_SD, BEND = 0.04, 0.07, 0.003
-# The shares of a point's variance that bend the curve: with endless folds, and from each round.
-LASTING_NOISE, FOLD_NOISE = 0.15, 0.35
-# Losses at the shallowest depth and their exponents in reads, all equally likely before any data.
-DEPTH_LOSSES = np.geomspace(0.004, 0.6, 14)
-DEPTH_EXPONENTS = np.array([0.25, 0.5, 0.75, 1.0])
-DEPTH_MISFIT = 0.3
+# What is left to gain falls as N to the minus this power.
+SIZE_EXPONENT = 0.4
+
+# The prior of the Gaussian process. The level's variance is so large that the level is free.
+LEVEL_VARIANCE = 10.0
+# The mean and SD of the slope in log N, at the largest size.
+TYPICAL_SLOPE = 0.04
+SLOPE_SD = 0.07
+# The variance that the slope gains with each unit of log N, going back from the largest size.
+SLOPE_DRIFT = 0.003
+
+# Most of a point's sampling error is common to all sizes, and moves the curve without bending it.
+# The smoother's noise is the rest: 15% of the sampling variance, plus 35% divided by the number of
+# times that each sample was tested.
+PERSISTENT_NOISE = 0.15
+FOLD_NOISE = 0.35
+# A shallower depth stands in for the deepest once its loss is added back, with an SD of this
+# share of that loss.
+RESTORED_LOSS_SD = 0.5
+# Depths share their samples, so this share of their noise stays when they are averaged.
+SHARED_DEPTH_NOISE = 0.5
+
+# The data explain at least this share of the slope's variance, and leave as much, so that its
+# precision is finite and above 0.
+LEAST_EXPLAINED = 1e-3
 
 
-def distance(log_ratio: Floats) -> Floats:
-    """How far a power law moves over this step in log N, if its slope at the start is 1.
+def power_law(log_ratio: Floats) -> Floats:
+    """How far a power law rises over this step in log N, if its slope at the start is 1 (7).
 
-    >>> distance(np.array([0, np.log(4), np.inf])).round(2).tolist()
+    >>> power_law(np.array([0, np.log(4), np.inf])).round(2).tolist()
     [0.0, 1.06, 2.5]
     """
-    return (1 - np.exp(-DECAY * log_ratio)) / DECAY
+    return (1 - np.exp(-SIZE_EXPONENT * log_ratio)) / SIZE_EXPONENT
 
 
-@dataclass(frozen=True)
-class DepthLoss:
-    """What fewer reads lose against the deepest depth measured.
+class Slope(NamedTuple):
+    """Of the angle in log N."""
 
-    A mixture of power laws in reads, each with a Gaussian process for its misfit.
-    """
-
-    reads: Floats
-    seen: Floats
-    """At all depths but the last."""
-    noise: Floats
-
-    def at(self, reads: Floats) -> tuple[Floats, Floats]:
-        """The mean and variance."""
-        if self.reads[0] >= self.reads[-1]:
-            return np.zeros(len(reads)), np.zeros(len(reads))
-        distinct, position = np.unique(reads, return_inverse=True)
-        known, every = len(self.seen), np.r_[self.reads[:-1], distinct]
-        powers = (np.r_[self.reads[0], every][None] / self.reads[-1]) ** -DEPTH_EXPONENTS[:, None]
-        shapes = (powers[:, 1:] - 1) / (powers[:, :1] - 1)
-        means = (DEPTH_LOSSES[:, None, None] * shapes).reshape(-1, len(every))
-        near = np.exp(-0.5 * np.subtract.outer(np.log10(every), np.log10(every)) ** 2)
-        misfit = DEPTH_MISFIT**2 * means[:, :, None] * means[:, None] * near
-        covariance, cross = misfit[:, :known, :known] + self.noise, misfit[:, known:, :known]
-        precision, residual = np.linalg.inv(covariance), self.seen - means[:, :known]
-        pull = np.einsum("cij,cj->ci", precision, residual)
-        fit = -0.5 * ((pull * residual).sum(1) + np.linalg.slogdet(covariance)[1])
-        weights = np.exp(fit - fit.max()) / np.exp(fit - fit.max()).sum()
-        centres = means[:, known:] + np.einsum("cij,cj->ci", cross, pull)
-        within = (DEPTH_MISFIT * means[:, known:]) ** 2 - ((cross @ precision) * cross).sum(2)
-        mean = weights @ centres
-        variance = weights @ (within + (centres - mean) ** 2)
-        # Fewer reads never overtake more.
-        mean = np.maximum.accumulate(np.maximum(mean, 0)[::-1])[::-1]
-        return mean[position], np.maximum(variance, 0)[position]
+    estimate: float
+    precision: float
 
 
 @dataclass(frozen=True)
 class SmoothCurve:
-    """A cubic smoothing spline in log N, at the deepest depth. Shallower ones help to steady it."""
+    """A Gaussian process in log N: a cubic smoothing spline around a power law."""
 
     largest: float
     log_sizes: Floats
-    """Against the largest."""
+    """log(N / largest) for each size measured."""
     variances: Floats
     """Of each size's angle, from one pilot to the next."""
     precision: Floats
-    pull: Floats
+    """The inverse of the points' covariance."""
+    coefficients: Floats
+    """`precision` times the points' residuals from the prior mean."""
     depth_loss: DepthLoss
 
     @classmethod
     def of(cls, curves: Curves, model: int) -> Self | None:
+        """None for a model without values."""
         is_known = np.isfinite(curves.angle[model])
         if not is_known.any():
             return None
-        kept = np.ix_(is_known.any(axis=1), is_known.any(axis=0))
-        angle, size, variance, repeats = (
-            values[model][kept]
-            for values in (curves.angle, curves.size, curves.variance, curves.repeats)
-        )
-        is_known, depths = is_known[kept], is_known.any(axis=0)
-        loss = _depth_loss(angle, size, curves.reads[depths], curves.depth_variance[model, depths])
-        lost = loss.at(loss.reads)[0]
+        has_size, has_depth = is_known.any(axis=1), is_known.any(axis=0)
+        measured = np.ix_(has_size, has_depth)
+        is_known = is_known[measured]
+        angle = curves.angle[model][measured]
+        size = curves.size[model][measured]
+        variance = curves.variance[model][measured]
+        repeats = curves.repeats[model][measured]
 
-        # A depth says the less about the deepest, the more it loses.
-        noise = variance * (LASTING_NOISE + FOLD_NOISE / repeats) + (0.5 * lost) ** 2
+        reads = curves.reads[has_depth]
+        depth_loss = DepthLoss.of(angle, size, reads, curves.depth_variance[model, has_depth])
+        loss, _ = depth_loss.at(reads)
+
+        # The depths of each size are pooled into one point, by their precisions (6).
+        noise = variance * (PERSISTENT_NOISE + FOLD_NOISE / repeats)
+        noise += (RESTORED_LOSS_SD * loss) ** 2
         weights = np.where(is_known, 1 / noise, 0)
         weights /= weights.sum(axis=1, keepdims=True)
-        angle, size, variance = (np.nansum(weights * a, 1) for a in (angle + lost, size, variance))
-        # Depths share their samples, so half of their noise stays when they are averaged.
-        noise = np.nansum(weights * noise * (1 + weights) / 2, axis=1)
 
-        log_sizes = np.log(size / size.max())
-        precision = np.linalg.inv(_kernel(log_sizes[:, None], log_sizes) + np.diag(noise))
-        pull = precision @ (angle - TYPICAL_SLOPE * distance(log_sizes))
-        return cls(float(size.max()), log_sizes, variance, precision, pull, loss)
+        def pooled(values: Floats) -> Floats:
+            return np.nansum(weights * values, axis=1)
+
+        share_left = SHARED_DEPTH_NOISE + (1 - SHARED_DEPTH_NOISE) * weights
+        point_noise = pooled(share_left * noise)
+        point_angle = pooled(angle + loss)
+        point_size = pooled(size)
+
+        largest = float(point_size.max())
+        log_sizes = np.log(point_size / largest)
+        precision = np.linalg.inv(_kernel(log_sizes, log_sizes) + np.diag(point_noise))
+        coefficients = precision @ (point_angle - _prior_mean(log_sizes))
+        return cls(largest, log_sizes, pooled(variance), precision, coefficients, depth_loss)
+
+    def log_size(self, N: Floats) -> Floats:
+        """Where these sizes lie on the curve, which ends at the largest size measured."""
+        return np.minimum(np.log(N / self.largest), 0)
 
     def at(self, log_sizes: Floats) -> Floats:
-        typical = TYPICAL_SLOPE * distance(log_sizes)
-        return typical + _kernel(log_sizes[:, None], self.log_sizes) @ self.pull
+        """The posterior mean (7)."""
+        return _prior_mean(log_sizes) + _kernel(log_sizes, self.log_sizes) @ self.coefficients
 
     def variance_at(self, log_sizes: Floats) -> Floats:
-        """The pilot's sampling variance, which no smoothing removes. It grows below the sizes."""
-        gaps = np.subtract.outer(log_sizes, self.log_sizes) ** 2
-        weights = np.exp(gaps.min(axis=1, keepdims=True) - gaps)
-        below = np.minimum(log_sizes - self.log_sizes.min(), 0)
-        return weights @ self.variances / weights.sum(axis=1) + (SLOPE_SD * below) ** 2
+        """The pilot's sampling variance, which no smoothing removes (8)."""
+        distances = np.subtract.outer(log_sizes, self.log_sizes)
+        nearness = special.softmax(-(distances**2), axis=1)
+        below_smallest = np.maximum(self.log_sizes.min() - log_sizes, 0)
+        return nearness @ self.variances + (SLOPE_SD * below_smallest) ** 2
 
-    def slope(self) -> tuple[float, float]:
-        """In log N over the last doubling, by the measurements alone, and its precision."""
-        ends, step = np.array([-np.log(2), 0]), np.array([-1, 1]) / np.log(2)
-        cross = step @ _kernel(ends[:, None], self.log_sizes)
-        before = step @ _kernel(ends[:, None], ends) @ step
-        explained = np.clip(cross @ self.precision @ cross / before, 1e-3, 1 - 1e-3)
-        slope = TYPICAL_SLOPE * step @ distance(ends) + cross @ self.pull / explained
-        return float(slope), float(explained / (1 - explained) / before)
+    def slope(self) -> Slope:
+        """Over the last doubling, by the data alone: the posterior with its prior divided out (9).
+
+        The prior that belongs here is the fitted one, which `Posterior` adds.
+        """
+        doubling = np.log(2)
+        ends = np.array([-doubling, 0])
+        contrast = np.array([-1, 1]) / doubling
+        prior_mean = contrast @ _prior_mean(ends)
+        prior_variance = contrast @ _kernel(ends, ends) @ contrast
+
+        cross_covariance = contrast @ _kernel(ends, self.log_sizes)
+        shift = cross_covariance @ self.coefficients
+        explained = cross_covariance @ self.precision @ cross_covariance / prior_variance
+        explained = np.clip(explained, LEAST_EXPLAINED, 1 - LEAST_EXPLAINED)
+        return Slope(
+            estimate=float(prior_mean + shift / explained),
+            precision=float(explained / (1 - explained) / prior_variance),
+        )
 
 
-def _kernel(a: Floats, b: Floats) -> Floats:
-    """A free level, a power law of uncertain slope, and twice-integrated noise back from 0."""
-    near, far = np.minimum(-a, -b), np.maximum(-a, -b)
-    return 10 + SLOPE_SD**2 * distance(a) * distance(b) + BEND * near**2 * (3 * far - near) / 6
+def _prior_mean(log_sizes: Floats) -> Floats:
+    return TYPICAL_SLOPE * power_law(log_sizes)
 
 
-def _depth_loss(angle: Floats, size: Floats, reads: Floats, variance: Floats) -> DepthLoss:
-    """From each depth's gap to the deepest, with the larger sizes counting for more."""
-    gaps = angle[:, -1:] - angle[:, :-1]
-    weights = np.where(np.isfinite(gaps), size[:, :-1], 0)
-    seen = np.nansum(gaps * weights, axis=0) / np.maximum(weights.sum(axis=0), 1)
-    variance = np.where(weights.any(axis=0), variance[:-1], 1.0)
-    # Every gap has the deepest depth's noise in it.
-    shared = 0.5 * np.minimum.outer(variance, variance)
-    return DepthLoss(reads, seen, shared + np.diag(0.5 * variance))
+def _kernel(first: Floats, second: Floats) -> Floats:
+    """The prior covariance between two lists of log sizes, none of them above 0 (7)."""
+    uncertain_slope = SLOPE_SD**2 * np.outer(power_law(first), power_law(second))
+    nearer = np.minimum.outer(-first, -second)
+    further = np.maximum.outer(-first, -second)
+    integrated_wiener = SLOPE_DRIFT * nearer**2 * (3 * further - nearer) / 6
+    return LEVEL_VARIANCE + uncertain_slope + integrated_wiener

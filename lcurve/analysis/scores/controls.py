@@ -6,11 +6,7 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from lcurve.analysis.families import (
-    candidates,
-    identities,
-    permuted_controls,
-)
+from lcurve.analysis.families import candidates, identities, permuted_controls
 from lcurve.analysis.scores.compare import compare
 from lcurve.analysis.scores.estimates import Scores
 from lcurve.analysis.scores.summary import about
@@ -47,7 +43,11 @@ def above_chance(cube: xr.Dataset, metric: Metric, *, level: float = 0.95) -> pd
     rows = []
     for model, control in controls.items():
         for depth, curve, clear in _leads(cube, model, control, metric, level):
-            row = clear.iloc[0].to_dict() if len(clear) else {**curve.iloc[-1], "N": None}
+            if len(clear):
+                row = clear.iloc[0].to_dict()
+            else:
+                row = curve.iloc[-1].to_dict()
+                row["N"] = None
             rows.append({"model": model, "control": control, "depth": depth, **row})
     return _table(rows, cube, metric, level).astype({"N": "Int64"})
 
@@ -78,11 +78,14 @@ def added_value(cube: xr.Dataset, metric: Metric, *, level: float = 0.95) -> pd.
             "This takes a model that reads genes and one that reads only covariates. Name them in "
             'data.covariates, give one model `inputs = ["covariates"]`, and run the sweep again.'
         )
-    clinical, rows = best_model(cube.sel(model=without_genes), metric), []
+    clinical = best_model(cube.sel(model=without_genes), metric)
+    rows = []
     for model in with_genes:
         for depth, curve, clear in _leads(cube, model, clinical, metric, level):
             names = {"model": model, "clinical": clinical, "depth": depth}
-            rows.append({**names, **curve.iloc[-1], "clear_from": min(clear["N"], default=None)})
+            at_largest = curve.iloc[-1].to_dict()
+            clear_from = min(clear["N"], default=None)
+            rows.append({**names, **at_largest, "clear_from": clear_from})
     return _table(rows, cube, metric, level).astype({"N": int, "clear_from": "Int64"})
 
 
@@ -103,11 +106,13 @@ def _leads(
         )
     difference = compare(cube, model, other, metric, level=level).sortby("N")
     for depth in cube["depth"].values:
-        curve = difference.sel(depth=depth).reset_coords(drop=True).to_dataframe().reset_index()
+        at_depth = difference.sel(depth=depth).reset_coords(drop=True)
+        curve = at_depth.to_dataframe().reset_index()
         tested = curve[curve["lower"].notna()]
         beats = tested["lower"] > 0 if metric.higher_is_better else tested["upper"] < 0
-        from_here_on = tested[beats.iloc[::-1].cummin().iloc[::-1].astype(bool)]
-        yield depth, tested if len(tested) else curve, from_here_on
+        last_failure = max(tested.loc[~beats, "N"], default=0)
+        clear = tested[tested["N"] > last_failure]
+        yield depth, tested if len(tested) else curve, clear
 
 
 def _table(

@@ -11,6 +11,8 @@ from scipy import special
 from lcurve.errors import InputError
 
 Values = Any
+# An interval that is symmetric in a logarithm spans at most this much each way: a factor of 20.
+WIDEST_LOG_MARGIN = 3
 
 
 def check_probability(name: str, value: float, low: float = 0.0) -> None:
@@ -36,6 +38,29 @@ def t_quantile(level: float, folds: Values) -> Values:
     return special.stdtrit(folds - 1.0, 0.5 + level / 2)
 
 
+def t_inflation(level: float, values: Values) -> Values:
+    """The factor on a variance from this many values that makes a normal interval Student's."""
+    return (t_quantile(level, values) / normal_quantile(level)) ** 2
+
+
+def log_symmetric(estimate: Values, margin: Values, bound: float) -> tuple[Values, Values]:
+    """An interval that is symmetric in the logarithm of the distance from a bound.
+
+    >>> [round(float(end), 2) for end in log_symmetric(2.0, 1.0, bound=0)]
+    [1.21, 3.3]
+    """
+    distance = estimate - bound
+    is_at_bound = distance == 0
+    # The delta method: the logarithm's margin is the relative margin.
+    log_margin = margin / np.where(is_at_bound, np.nan, abs(distance))
+    factor = np.exp(np.minimum(log_margin, WIDEST_LOG_MARGIN))
+    nearer = bound + distance / factor
+    further = bound + distance * factor
+    lower = np.where(is_at_bound, estimate - margin, np.minimum(nearer, further))
+    upper = np.where(is_at_bound, estimate + margin, np.maximum(nearer, further))
+    return lower, upper
+
+
 def corrected_variance(fold_variance: Values, folds: Values, overlap: Values) -> Values:
     """Nadeau and Bengio's variance of a mean over folds. `overlap` is n_test / (n − n_test).
 
@@ -57,7 +82,6 @@ def wilson(share: Values, size: Values, level: float = 0.95) -> tuple[Values, Va
     centre = (share + weight / 2) / (1 + weight)
     margin = np.sqrt(weight * share * (1 - share) + weight**2 / 4) / (1 + weight)
     # Rounding must not push an end past the share itself, or out of the unit interval.
-    return (
-        np.clip(np.minimum(centre - margin, share), 0, 1),
-        np.clip(np.maximum(centre + margin, share), 0, 1),
-    )
+    lower = np.minimum(centre - margin, share)
+    upper = np.maximum(centre + margin, share)
+    return np.clip(lower, 0, 1), np.clip(upper, 0, 1)

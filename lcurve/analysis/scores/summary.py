@@ -6,13 +6,20 @@ import numpy as np
 import xarray as xr
 
 from lcurve.analysis.cube_access import SURFACE, like_slice, values_of, with_all_axes
-from lcurve.analysis.scores.estimates import FOLD, Scores
+from lcurve.analysis.scores.estimates import Scores
+from lcurve.analysis.scores.folds import FOLD
+from lcurve.analysis.scores.resampled import ResampledScores
 from lcurve.analysis.selection import MetricLike, by_class, contenders, find_metric, takes_metric
 from lcurve.arrays import Floats
 from lcurve.outcomes.metric import Metric
 from lcurve.store.schema import Status
 
+# Draws of the errors, when the best of several models is corrected. They leave a fiftieth of an SD.
 RESAMPLES = 2000
+# With fewer folds than this, the correlation between models is taken from the patients instead.
+FEWEST_FOLDS_TO_CORRELATE = 10
+# Deviations smaller than this are rounding errors, and have no direction.
+NEGLIGIBLE_LENGTH = 1e-12
 
 
 def about(scores: Scores, level: float) -> dict[str, Any]:
@@ -62,7 +69,7 @@ def summary(cube: xr.Dataset, metric: Metric, *, level: float = 0.95) -> xr.Data
             "folds_failed": (values_of(whole, "status") == Status.FAILED).sum(FOLD),
             "folds_planned": np.full_like(scores.folds_done, whole.sizes["fold"]),
             "n_train": scores.n_train,
-            "cases": scores.cases.astype(int),
+            "cases": scores.samples_tested.astype(int),
         }
         return xr.Dataset(
             {name: (SURFACE, array) for name, array in values.items()},
@@ -104,7 +111,9 @@ def baseline(
         cube, metric, label=label, at_specificity=at_specificity, at_sensitivity=at_sensitivity,
         prevalence=prevalence, horizon=horizon, each_class=True,
     )  # fmt: skip
-    return None if found.per_class and found.label is None else Scores(cube, found).baseline
+    if found.per_class and found.label is None:
+        return None
+    return Scores(cube, found).baseline
 
 
 @takes_metric
@@ -144,13 +153,12 @@ def best_of(
     winner = int(np.argsort(metric.shortfall(estimate), kind="stable")[0])
     row = summary(cells.isel(model=[winner]), metric, level=level).squeeze()
     optimism = estimate[winner] - score_of_choosing(scores)
-    corrected = (row[["estimate", "lower", "upper"]] - optimism).clip(metric.low, metric.high)
-    return row.assign(corrected).assign(
-        apparent=row["estimate"], models=np.isfinite(estimate).sum()
-    )
+    corrected = row[["estimate", "lower", "upper"]] - optimism
+    row = row.assign(apparent=row["estimate"], models=np.isfinite(estimate).sum())
+    return row.assign(corrected.clip(metric.low, metric.high))
 
 
-def score_of_choosing(scores: Scores) -> float:
+def score_of_choosing(scores: ResampledScores) -> float:
     """What new samples would score, with whichever of these cells looks best on this cohort.
 
     This is BBC-CV (Tsamardinos and others, 2018) with normal draws in place of bootstrap samples. A
@@ -159,16 +167,29 @@ def score_of_choosing(scores: Scores) -> float:
     independent. Drawing lets the errors be as large as the intervals say, which a bootstrap of
     stored predictions understates.
     """
-    estimate, spread = scores.estimate.ravel(), np.sqrt(scores.variance.ravel())
-    kept = np.isfinite(estimate + spread)
-    if not kept.any():
+    has_value = np.isfinite(scores.estimate) & np.isfinite(scores.variance)
+    if not has_value.any():
         return np.nan
-    deviations: Floats = np.nan_to_num(scores.by_fold - scores.estimate[..., None])
-    if scores.folds.scheme.has_one_test_set or scores.folds_scored.max() < 10:
-        deviations = scores.influence
-    deviations = deviations.reshape(len(estimate), -1)[kept]
-    directions = deviations / np.maximum(np.linalg.norm(deviations, axis=1, keepdims=True), 1e-12)
+    estimate = scores.estimate[has_value]
+    errors = _correlated_normals(_deviations(scores)[has_value])
+    errors *= np.sqrt(scores.variance[has_value])
+    picked = scores.metric.shortfall(estimate + errors).argmin(axis=1, keepdims=True)
+    scored = np.take_along_axis(estimate - errors, picked, axis=1)
+    return float(scored.mean())
+
+
+def _deviations(scores: ResampledScores) -> Floats:
+    """With a last axis of folds or groups: values that correlate as the estimates' errors do."""
+    has_few_folds = scores.folds_scored.max() < FEWEST_FOLDS_TO_CORRELATE
+    if has_few_folds or scores.folds.scheme.has_one_test_set:
+        return scores.influence
+    return np.nan_to_num(scores.by_fold - scores.estimate[..., None])
+
+
+def _correlated_normals(deviations: Floats) -> Floats:
+    """Standard normal draws, with a column for each row of `deviations` and correlated as those."""
+    lengths = np.linalg.norm(deviations, axis=1, keepdims=True)
+    directions = deviations / np.maximum(lengths, NEGLIGIBLE_LENGTH)
     draws = np.random.default_rng(0).normal(size=(RESAMPLES // 2, directions.shape[1]))
-    errors = np.vstack([draws, -draws]) @ directions.T * spread[kept]
-    picked = scores.metric.shortfall(estimate[kept] + errors).argmin(axis=1, keepdims=True)
-    return float(np.take_along_axis(estimate[kept] - errors, picked, 1).mean())
+    # Each draw comes with its opposite, so that a clear winner keeps its score exactly.
+    return np.vstack([draws, -draws]) @ directions.T

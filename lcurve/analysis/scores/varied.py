@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from lcurve.analysis.families import Family, corruption_series, varied_families
+from lcurve.analysis.scores.baselines import DECIMALS
 from lcurve.analysis.scores.compare import compare
 from lcurve.analysis.scores.summary import summary
 from lcurve.analysis.selection import takes_metric
@@ -34,11 +35,10 @@ def vary(cube: xr.Dataset, metric: Metric, *, level: float = 0.95) -> pd.DataFra
     >>> table = cube.lcurve.vary("auc", N="max")
     """
     scores = summary(cube, metric, level=level)
-    rows = [
-        {"family": family.name, "setting": family.setting, **place, **member}
-        for family, place, curve in _curves(scores, required_families(cube))
-        for member in curve.to_dict("records")
-    ]
+    rows = []
+    for family, place, curve in _curves(scores, required_families(cube)):
+        for member in curve.to_dict("records"):
+            rows.append({"family": family.name, "setting": family.setting, **place, **member})
     return _table(rows, scores)
 
 
@@ -66,7 +66,8 @@ def smallest(
     --------
     >>> table = cube.lcurve.smallest("balanced_accuracy", margin=0.01)
     """
-    if margin is not None and not 0 <= margin < (1 if metric.is_share else np.inf):
+    widest = 1 if metric.is_share else np.inf
+    if margin is not None and not 0 <= margin < widest:
         raise InputError(
             f"{option('margin')} is {margin}. Give a difference in {metric.title}, such as 0.02."
         )
@@ -85,25 +86,38 @@ def smallest(
             return np.maximum(-difference["lower"], difference["upper"])  # type: ignore[return-value]
         return -difference["lower"] if metric.higher_is_better else difference["upper"]
 
+    def first_assured(
+        near: pd.DataFrame, scored: pd.DataFrame, place: dict[str, Any], allowed: float
+    ) -> Any:
+        for value, model in zip(near["value"], near["model"], strict=True):
+            others = scored.loc[scored["value"] != value, "model"]
+            if all(worst_loss(model, other).sel(place) <= allowed for other in others):
+                return value
+        return None
+
     rows = []
-    for family, place, curve in _curves(scores, [it for it in families if it.is_ordered]):
-        if (scored := curve.dropna(subset="estimate")).empty:
+    ordered = [family for family in families if family.is_ordered]
+    for family, place, curve in _curves(scores, ordered):
+        scored = curve.dropna(subset="estimate")
+        if scored.empty:
             continue
         shortfall = metric.shortfall(scored["estimate"])
         best = scored.loc[shortfall.idxmin()]
         allowed = metric.negligible_loss(best["estimate"]) if margin is None else margin
-        near = scored[(shortfall - shortfall.min()).round(12) <= allowed]
-        assured = (
-            value
-            for value, model in zip(near["value"], near["model"], strict=True)
-            if all(
-                worst_loss(model, other).sel(place) <= allowed
-                for other in scored["model"][scored["value"] != value]
-            )
+        behind_best = (shortfall - shortfall.min()).round(DECIMALS)
+        near = scored[behind_best <= allowed]
+        rows.append(
+            {
+                "family": family.name,
+                "setting": family.setting,
+                **place,
+                "margin": allowed,
+                "best": best["value"],
+                "smallest": near["value"].iloc[0],
+                "assured": first_assured(near, scored, place, allowed),
+                **near.iloc[0][["model", *_SCORE]],
+            }
         )
-        row = {"family": family.name, "setting": family.setting, **place, "margin": allowed}
-        row |= {"best": best["value"], "smallest": near["value"].iloc[0]}
-        rows.append(row | {"assured": next(assured, None), **near.iloc[0][["model", *_SCORE]]})
     if not rows:
         raise InputError(f"No model of a family has a value of {metric.title} yet.")
     table = _table(rows, scores)
@@ -136,27 +150,39 @@ def tolerance(
     >>> table = cube.lcurve.tolerance(0.7, N="max", depth="full")
     """
     if not metric.low <= threshold <= metric.high:
-        allowed = "a fraction from 0 to 1, such as 0.9"
-        if not metric.is_share:
-            allowed = (
-                f"{metric.high:g} or less" if metric.higher_is_better else f"{metric.low:g} or more"
-            )
+        if metric.is_share:
+            allowed = "a fraction from 0 to 1, such as 0.9"
+        elif metric.higher_is_better:
+            allowed = f"{metric.high:g} or less"
+        else:
+            allowed = f"{metric.low:g} or more"
         raise InputError(f"The threshold is {threshold}. For {metric.title}, give {allowed}.")
     scores = summary(cube, metric, level=level)
-    sign, worse_end = (1, "lower") if metric.higher_is_better else (-1, "upper")
+    worse_end = "lower" if metric.higher_is_better else "upper"
+
+    def until_first_failure(curve: pd.DataFrame, column: str) -> pd.DataFrame:
+        values = curve[column]
+        passes = values >= threshold if metric.higher_is_better else values <= threshold
+        return curve[passes.cummin()]
+
     rows = []
     for series, place, curve in _curves(scores, required_series(cube)):
-        tolerated, assured = (
-            curve[(sign * curve[score] >= sign * threshold).cummin()]
-            for score in ("estimate", worse_end)
+        tolerated = until_first_failure(curve, "estimate")
+        assured = until_first_failure(curve, worse_end)
+        shown = tolerated.iloc[-1] if len(tolerated) else curve.iloc[0]
+        rows.append(
+            {
+                "model": series.name,
+                "mode": series.mode,
+                **place,
+                "tolerated": tolerated["value"].max(),
+                "assured": assured["value"].max(),
+                "most_tried": curve.dropna(subset="estimate")["value"].max(),
+                **shown[_SCORE],
+            }
         )
-        row = {"model": series.name, "mode": series.mode, **place}
-        row |= {"tolerated": tolerated["value"].max(), "assured": assured["value"].max()}
-        row |= {"most_tried": curve.dropna(subset="estimate")["value"].max()}
-        rows.append(row | curve.iloc[max(len(tolerated) - 1, 0)][_SCORE].to_dict())
-    return _table(rows, scores).astype(
-        dict.fromkeys(("tolerated", "assured", "most_tried"), "Int64")
-    )
+    counts = dict.fromkeys(("tolerated", "assured", "most_tried"), "Int64")
+    return _table(rows, scores).astype(counts)
 
 
 def required_families(cube: xr.Dataset) -> list[Family]:
