@@ -21,6 +21,7 @@ from lcurve.analysis.families import identities
 from lcurve.analysis.findings import counted_share, findings
 from lcurve.errors import InputError
 from lcurve.question import Question, takes_question
+from lcurve.report.anonymous import anonymous
 from lcurve.report.answers import what_budgets_buy
 from lcurve.report.figures.budgets import draw_chance, draw_frontier
 from lcurve.report.figures.style import panel
@@ -76,6 +77,7 @@ def write_report(cube: xr.Dataset, location: Location, question: Question) -> No
 
 
 def report_html(cube: xr.Dataset, asked: Question) -> str:
+    cube = anonymous(cube)
     metric, plotly = metric_of(cube, asked), get_plotlyjs()
     try:
         space = DesignSpace(cube, asked)

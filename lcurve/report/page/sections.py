@@ -203,7 +203,7 @@ def _predictions(subject: Subject) -> Section:
         section.draw("Recall of each class", note, curves.plot_classes, cube, **where)
         section.answers += [
             _class_scores(cell),
-            _first_rows(answers.misclassified(cube, **subject.where)),
+            _lasting_mistakes(subject),
         ]
     else:
         note = "Batches are drawn together here." * (batches(cube) is not None)
@@ -234,9 +234,12 @@ def _class_scores(cell: xr.Dataset) -> Answer:
     return Answer("Scores by class, with 95% intervals", table, [], table)
 
 
-def _first_rows(answer: Answer, most: int = 100) -> Answer:
-    note = f"These are the first {most} of {len(answer.table):,}." * (len(answer.table) > most)
-    return replace(answer, table=answer.table[:most], notes=[*answer.notes, note])
+def _lasting_mistakes(subject: Subject) -> Answer:
+    """Counts alone, since the page is made for sharing."""
+    answer = answers.misclassified(subject.cube, model=subject.model, **subject.where)
+    table = answer.rows.groupby(["label", "called"]).size().reset_index(name="samples")
+    notes = [*answer.notes, "“lcurve misclassified” names them."]
+    return Answer(answer.heading, table, notes, table)
 
 
 def _validation(subject: Subject) -> Section:
