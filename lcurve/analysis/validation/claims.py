@@ -10,7 +10,7 @@ from lcurve.arrays import Mask
 from lcurve.claim import Claim
 from lcurve.errors import InputError
 from lcurve.outcomes.base import Outcome
-from lcurve.outcomes.metric import Metric
+from lcurve.outcomes.metric import Metric, ratio
 
 
 @dataclass(frozen=True)
@@ -79,13 +79,15 @@ def judge(
     Samples outside `has_prediction` could flatter the model by their absence, so the claim must
     also hold with them counted against it. `centres` is by default the number that was planned.
     """
-    if not claim.within_batches and patients.batches is not None:
-        patients = replace(patients, batches=None)
+    if not claim.within_batches:
+        patients = patients.across_batches()
 
     def condition(name: str, bar: float | None, added_variance: float = 0.0) -> Condition:
         metric = metric_with(patients.outcome, name, **claim.metric_options)
 
         def scored(these: ValidationSet) -> Estimate:
+            if bar is not None and _lacks_a_class(metric, these):
+                return Estimate()
             estimate = score(metric, these)
             return estimate.widened(added_variance, metric) if added_variance else estimate
 
@@ -108,6 +110,13 @@ def judge(
     elif claim.at_sensitivity is not None:
         fixed_rate = condition("sensitivity", claim.fixed_rate_bar)
     return Judgement(claim, main, fixed_rate, centres)
+
+
+def _lacks_a_class(metric: Metric, patients: ValidationSet) -> bool:
+    """A mean over the classes that happen to be there is not the mean that was claimed."""
+    outcome = patients.outcome
+    is_class_mean = outcome.has_classes and metric.label is None and metric.combine is not ratio
+    return is_class_mean and len(set(outcome.y.tolist())) < len(outcome.classes)
 
 
 def metric_with(outcome: Outcome, name: str, **options: Any) -> Metric:

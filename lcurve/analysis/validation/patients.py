@@ -45,6 +45,19 @@ class ValidationSet:
         """Those who have one of these samples, or any sample."""
         return len(np.unique(self.patient if among is None else self.patient[among]))
 
+    def code(self, label: str | None) -> int:
+        return int(self.outcome.classes.tolist().index(label))
+
+    def is_of_class(self, label: str | None) -> Mask:
+        return self.outcome.y == self.code(label)
+
+    def by_patient(self, values: Floats) -> Floats:
+        """The sum of each patient's values."""
+        return np.bincount(self.patient, values)
+
+    def across_batches(self) -> Self:
+        return self if self.batches is None else replace(self, batches=None)
+
     def take(self, rows: Mask) -> Self:
         def part(values: NDArray[Any] | None) -> NDArray[Any] | None:
             return None if values is None else values[rows]

@@ -41,6 +41,8 @@ class Estimate:
     upper: float = np.nan
     influence: Floats = field(default_factory=lambda: np.zeros(0), repr=False, compare=False)
     """How far each patient moves the estimate."""
+    cases: float = np.nan
+    """The independent cases behind it, to which its precision is proportional."""
 
     @property
     def exists(self) -> bool:
@@ -96,9 +98,10 @@ def score(metric: Metric, patients: ValidationSet, level: float = LEVEL) -> Esti
         lower, upper = logit_interval(estimate, variance, level)
     else:
         # A perfect ranking has no variance to show, so it too is taken as a share of its cases.
-        size = cases if metric.is_pairwise else min(cases, _trials(metric, tests))
-        variance, lower, upper = _wilson(estimate, variance, size, level)
-    return Estimate(estimate, variance, min(lower, estimate), max(upper, estimate), influence)
+        cases = cases if metric.is_pairwise else min(cases, _trials(metric, tests))
+        variance, lower, upper = _wilson(estimate, variance, cases, level)
+    lower, upper = min(lower, estimate), max(upper, estimate)
+    return Estimate(estimate, variance, lower, upper, influence, cases)
 
 
 def gain(metric: Metric, ours: Estimate, theirs: Estimate, level: float = LEVEL) -> Estimate:
@@ -177,7 +180,7 @@ def _adjusted_logit(
     metric: Metric, patients: ValidationSet, table: Floats, level: float
 ) -> tuple[float, float, float]:
     """Mercaldo's adjusted logit interval: z²/2 patients are added to each cell of the table."""
-    is_case = _is_case(metric, patients)
+    is_case = patients.is_of_class(metric.label)
     added = normal_quantile(level) ** 2 / 2
     true_calls, false_calls, misses, true_rest = table
     rates = np.array([true_calls / (true_calls + misses), false_calls / (false_calls + true_rest)])
@@ -194,14 +197,9 @@ def _adjusted_logit(
     return variance, *logit_interval(share, variance, level)
 
 
-def _is_case(metric: Metric, patients: ValidationSet) -> Mask:
-    outcome = patients.outcome
-    return outcome.y == outcome.classes.tolist().index(metric.label)
-
-
 def _delong_factors(metric: Metric, patients: ValidationSet) -> Floats:
     """DeLong's variance divides by one less than the cases, and one less than the controls."""
-    kinds = patients.outcome.y if metric.label is None else _is_case(metric, patients)
+    kinds = patients.outcome.y if metric.label is None else patients.is_of_class(metric.label)
     factors = np.ones(patients.count_patients())
     for kind in np.unique(kinds):
         members = np.unique(patients.patient[kinds == kind])
