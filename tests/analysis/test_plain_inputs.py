@@ -37,7 +37,8 @@ def test_folds_and_cases_measure_one_error_when_the_test_sets_differ():
     assert scores.estimate.item() == pytest.approx(abs(PREDICTED - TRUTH)[is_test].mean())
     sources = scores.variance_by_source()
     assert sources.training == 0
-    assert scores.variance == max(sources.folds, sources.cases) > min(sources.folds, sources.cases)
+    assert min(sources.folds, sources.strata, sources.cases) > 0
+    assert scores.variance == max(sources.folds + sources.strata, sources.cases)
 
 
 def test_they_add_up_when_every_fold_has_one_test_set():

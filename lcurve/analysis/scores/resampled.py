@@ -4,7 +4,7 @@ docs/statistics.md states the method, under Pooling and Intervals.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -39,6 +39,8 @@ class VarianceBySource:
 
     folds: Floats
     """What the spread between folds shows."""
+    strata: Floats | float
+    """That of the cohort's mix of strata, which stratified folds hide."""
     cases: Floats
     """What so few tested cases leave, however well the folds agree."""
     training: Floats
@@ -47,11 +49,12 @@ class VarianceBySource:
 
     @property
     def total(self) -> Floats:
+        resampled = self.folds + self.strata
         if self.has_one_test_set:
             # Such folds show nothing of how test sets vary, so the two add up.
-            return self.folds + self.cases + self.training
+            return resampled + self.cases + self.training
         # Otherwise both measure the same error, and the larger is believed.
-        return np.maximum(self.folds, self.cases) + self.training
+        return np.maximum(resampled, self.cases) + self.training
 
 
 class ResampledScores:
@@ -226,10 +229,11 @@ class ResampledScores:
             # What is recorded and not computed, such as a time, has nothing but its folds.
             from_folds = np.where(self.folds_scored > 1, from_folds, np.nan)
             return self._sources(from_folds, np.zeros_like(from_folds), 0.0)
-        if self._scored.influence is not None and not self.folds.scheme.has_one_test_set:
-            from_folds = from_folds + self.folds.between_strata(self.influence)
         from_cases = self._from_cases(level)
-        return self._sources(from_folds, from_cases, from_cases * self.independent_cases)
+        sources = self._sources(from_folds, from_cases, from_cases * self.independent_cases)
+        if self._scored.influence is None or self.folds.scheme.has_one_test_set:
+            return sources
+        return replace(sources, strata=self.folds.between_strata(self.influence))
 
     @cached_property
     def fold_variance(self) -> Floats:
@@ -306,8 +310,13 @@ class ResampledScores:
     ) -> VarianceBySource:
         # One fold shows nothing of how training sets vary: count it as a mean of N cases does.
         training = np.where(self.folds_scored == 1, quotient(of_one_case, self.n_train), 0)
-        has_one_test_set = self.folds.scheme.has_one_test_set
-        return VarianceBySource(from_folds, from_cases, training, has_one_test_set)
+        return VarianceBySource(
+            folds=from_folds,
+            strata=0.0,
+            cases=from_cases,
+            training=training,
+            has_one_test_set=self.folds.scheme.has_one_test_set,
+        )
 
     def _from_folds(self, inflation: Floats | float) -> Floats:
         """0 with fewer than two folds."""
