@@ -19,12 +19,12 @@ from lcurve.errors import InputError, LcurveError
 from lcurve.locked.calls import Limits, check_horizon, notes_on_calls, prediction_table
 from lcurve.locked.characteristics import TrainingSet
 from lcurve.locked.file_format import decode, encode, read_archive, write_archive
-from lcurve.locked.frozen import FrozenModel, Results, Threshold
+from lcurve.locked.frozen import FrozenModel, Threshold
 from lcurve.locked.membership import Membership
 from lcurve.locked.migrations import upgraded
 from lcurve.locked.new_samples import NewSamples, check_absent, read_covariates, read_samples
 from lcurve.locked.reading import Reading, as_in_training, with_patients_and_batches
-from lcurve.locked.scoring import score_predictions
+from lcurve.locked.scoring import score_predictions, validation_set
 from lcurve.outcomes import OUTCOMES, Classes
 from lcurve.storage import Location
 from lcurve.text import class_option, counted, joined, option
@@ -33,6 +33,7 @@ from lcurve.text import class_option, counted, joined, option
 PROBE_TOLERANCE = 1e-3
 # The parts of a file's document that hold arrays or estimators.
 _ENCODED = ("model", "probe", "probe_covariates", "membership")
+_LEFT_OUT = ("matrix_only", "sheet_only", "excluded")
 
 
 class Provenance(BaseModel, frozen=True):
@@ -201,11 +202,8 @@ class LockedModel:
             if is_scored.any():
                 label = None if self.threshold is None else self.threshold.label
                 options = {"horizon": horizon, "prevalence": prevalence, "label": label}
-                part = Results._make(array[is_scored] for array in new.results)
-                sheet = new.sheet[is_scored]
-                scores = score_predictions(
-                    self.frozen.fitted, self.classes, part, sheet, new.data, options, level
-                )
+                patients = validation_set(new, self.frozen).take(is_scored[new.has_outcome])
+                scores = score_predictions(patients, options, level)
         new.calls.attrs = {
             "notes": notes,
             "absent_genes": new.absent_genes,
@@ -280,6 +278,7 @@ class LockedModel:
             is_training=is_training,
             can_recognise=can_recognise,
             absent_genes=absent,
+            left_out={why: list(dataset.attrs.get(why, ())) for why in _LEFT_OUT},
             notes=notes,
         )
 

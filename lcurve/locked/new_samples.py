@@ -48,6 +48,8 @@ class NewSamples:
     can_recognise: bool
     """If not, `is_training` says nothing: the file is old, or the genes are too few."""
     absent_genes: list[str]
+    left_out: dict[str, list[str]]
+    """The ids that have no row here: `matrix_only`, `sheet_only` and `excluded`."""
     notes: list[str]
 
     @property

@@ -3,44 +3,36 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
+from lcurve.analysis.validation.measures import reported_names
 from lcurve.analysis.validation.patients import ValidationSet
 from lcurve.analysis.validation.scores import score
-from lcurve.cohort.groups import groups_of
-from lcurve.cohort.labelled import read_outcome
-from lcurve.cohort.settings import Data
-from lcurve.locked.frozen import Results
+from lcurve.locked.frozen import FrozenModel
+from lcurve.locked.new_samples import NewSamples
 from lcurve.outcomes.base import Outcome
-from lcurve.outcomes.classes import Classes
 from lcurve.outcomes.metric import Metric
-from lcurve.pipeline.fitting import FittedModel
 
-# Shown beside the outcome's summary metrics, where it has them.
-_ALSO_SHOWN = (
-    *("rmse", "mae", "auc", "brier", "calibration_slope"),
-    *("sensitivity", "specificity", "ppv", "npv"),
-)
+
+def validation_set(new: NewSamples, frozen: FrozenModel) -> ValidationSet:
+    """The samples that have an outcome, even those whose results cannot be trusted."""
+    known, results = new.has_outcome, new.results
+    return ValidationSet(
+        new.outcome,
+        results.prediction[known],
+        probabilities=results.probabilities[known] if frozen.has_probabilities else None,
+        baseline_hazard=frozen.fitted.baseline_hazard,
+        groups=new.groups[known].astype(str),
+    )
 
 
 def score_predictions(
-    fitted: FittedModel,
-    classes: list[str],
-    results: Results,
-    sheet: pd.DataFrame,
-    data: Data,
-    options: Mapping[str, Any],
-    level: float,
+    patients: ValidationSet, options: Mapping[str, Any], level: float
 ) -> list[dict[str, Any]]:
     """A row for each metric that the predictions allow, and for each class where it takes one.
 
-    `results` and `sheet` hold the samples to score. `options` are those of metrics; `label` keeps
-    the metrics of one class to that class.
+    `options` are those of metrics; `label` keeps the metrics of one class to that class.
     """
-    patients = validation_set(fitted, classes, results, sheet, data)
     rows = []
-    for metric in usual_metrics(patients.outcome, options):
+    for metric in _metrics(patients.outcome, options):
         found = score(metric, patients, level)
         if found.exists:
             named = {"metric": metric.name, "label": metric.label, "title": metric.describe()}
@@ -49,26 +41,8 @@ def score_predictions(
     return rows
 
 
-def validation_set(
-    fitted: FittedModel, classes: list[str], results: Results, sheet: pd.DataFrame, data: Data
-) -> ValidationSet:
-    """A model's results for the samples of `sheet`, beside their outcomes."""
-    outcome = read_outcome(sheet, data)
-    if isinstance(outcome, Classes):
-        # The model's codes are kept, whichever of its classes are here.
-        outcome = Classes(np.array([], dtype=np.intp), np.array(classes, object)).joined(outcome)
-    return ValidationSet(
-        outcome,
-        results.prediction,
-        probabilities=results.probabilities if results.probabilities.size else None,
-        baseline_hazard=fitted.baseline_hazard,
-        groups=groups_of(sheet, data.group, data.columns).to_numpy(dtype=str),
-    )
-
-
-def usual_metrics(outcome: Outcome, options: Mapping[str, Any]) -> Iterator[Metric]:
-    names = dict.fromkeys((*outcome.summary_metrics, *_ALSO_SHOWN))
-    declared = [outcome.metrics[name] for name in names if name in outcome.metrics]
+def _metrics(outcome: Outcome, options: Mapping[str, Any]) -> Iterator[Metric]:
+    declared = [outcome.metrics[name] for name in reported_names(outcome)]
     label = options.get("label")
     for of_class in (None, *(outcome.classes if label is None else [label])):
         for metric in declared:
