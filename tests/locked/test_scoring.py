@@ -98,7 +98,7 @@ def test_a_threshold_that_cannot_be_set_is_refused(method, options, message):
 def test_what_cannot_be_scored_is_refused(model):
     new, truth = noisy(8, 1, "ABCD")
     for options, message in (
-        ({"label": "label"}, "classes that the pilot lacks: 'D'"),
+        ({"label": "label"}, "classes that the model does not know: 'D'"),
         ({"response": "label"}, "predicts classes"),
         ({"prevalence": 0.1}, "prevalence is for scoring"),
         ({"horizon": 5}, "for a model of survival"),
