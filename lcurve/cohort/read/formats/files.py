@@ -15,7 +15,7 @@ from types import ModuleType
 from typing import IO, Any
 from urllib.parse import parse_qs
 
-from bs4.dammit import UnicodeDammit
+import ftfy
 from fsspec.compression import compr
 from fsspec.utils import infer_compression
 
@@ -29,8 +29,6 @@ Progress = Callable[[float], None]
 
 WORKBOOKS = (".xlsx", ".xlsm")
 
-# In this order, after a byte-order mark. A statistical detector takes some valid UTF-8 for cp1252.
-_ENCODINGS = ["utf-8", "cp1252"]
 _SAMPLE_BYTES = 2**20
 
 
@@ -129,25 +127,15 @@ def open_bytes(location: str) -> Iterator[tuple[IO[bytes], Callable[[], float]]]
 @contextmanager
 def open_text(location: str, encoding: str | None) -> Iterator[tuple[IO[str], Callable[[], float]]]:
     with open_bytes(location) as (stream, share):
-        sample = stream.read(_SAMPLE_BYTES) + stream.readline(_SAMPLE_BYTES)
-        stream.seek(0)
-        if encoding is None:
-            # A sample that stops at a line feed holds half of the last UTF-16 character.
-            whole = sample[:-1] if len(sample) % 2 and sample.endswith(b"\n") else sample
-            found = UnicodeDammit(whole, user_encodings=_ENCODINGS)
-            encoding, text = found.original_encoding or "", found.unicode_markup or ""
-            if not encoding.startswith(("utf-", *_ENCODINGS)) or "\0" in text:
-                raise InputError(
-                    f"{shown(location)} is not a text file. Give CSV or TSV, or a file whose name "
-                    "ends in .gz, .xlsx, .parquet or .h5ad to match what it is. If it is text, "
-                    f"name its encoding in {data_key('encoding')}."
-                )
         try:
+            if encoding is None:
+                _, encoding = ftfy.guess_bytes(stream.read(_SAMPLE_BYTES))
+                stream.seek(0)
             yield io.TextIOWrapper(stream, encoding=encoding), share  # type: ignore[type-var]
         except UnicodeError:
             raise InputError(
-                f"{shown(location)} is not all {encoding} text. Save it as UTF-8, or name its "
-                f"encoding in {data_key('encoding')}, such as cp1252."
+                f"{shown(location)} is not all {encoding or 'UTF-16'} text. Save it as UTF-8, or "
+                f"name its encoding in {data_key('encoding')}, such as cp1252."
             ) from None
 
 

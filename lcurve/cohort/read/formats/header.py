@@ -3,10 +3,10 @@
 import csv
 import re
 from collections import Counter
-from contextlib import suppress
 from itertools import compress
 from statistics import median_high
 
+import clevercsv
 import numpy as np
 
 from lcurve.cohort.read.formats.numbers import are_missing, are_numbers
@@ -15,8 +15,8 @@ from lcurve.cohort.read.sheet_columns import as_text
 
 COMMENT = re.compile(r'\s*"?(#|!series_|!sample_)', re.IGNORECASE)
 
-# In order of preference: cells hold commas more often than semicolons, and those more than tabs.
 _DELIMITERS = ["\t", ";", ",", "|", " "]
+_SAMPLE_CHARACTERS = 2**16
 
 
 def split(line: str, delimiter: str) -> list[str]:
@@ -32,21 +32,9 @@ def extent(cells: list[str]) -> int:
 
 
 def delimiter_of(lines: list[str]) -> str:
-    """Lines are sniffed one by one, since titles and ragged rows defeat a look at all of them."""
-    sniffer = csv.Sniffer()
-    sniffer.preferred = _DELIMITERS
-    votes: Counter[str] = Counter()
-    for line in lines:
-        with suppress(csv.Error):
-            unquoted = re.sub(r'"[^"]*"', "x", line)[:500].strip(" \n")
-            votes[sniffer.sniff(unquoted, "".join(_DELIMITERS)).delimiter] += 1
-
-    def regularity(delimiter: str) -> tuple[bool, int]:
-        widths = Counter(len(split(line, delimiter)) for line in lines)
-        is_table = 2 * widths.pop(1, 0) <= len(lines)
-        return is_table and delimiter != " ", max(widths.values(), default=0)
-
-    return max(sorted(votes, key=_DELIMITERS.index), key=regularity, default="\t")
+    """CleverCSV's answer, which titles and ragged rows do not defeat. One column needs none."""
+    dialect = clevercsv.Detector().detect("".join(lines)[:_SAMPLE_CHARACTERS], _DELIMITERS)
+    return dialect.delimiter if dialect and dialect.delimiter else "\t"
 
 
 def header_position(rows: list[list[str]], is_comment: list[bool]) -> int:

@@ -46,6 +46,9 @@ _UNREAD_TEXT = {
     r"(?i)<(!doctype|html|\?xml|table)": "It is a web page or XML. Download the table itself.",
     r'\{\s*("|$)': "It is JSON. Save it as CSV or TSV.",
     r"version https://git-lfs": "It is only a Git LFS pointer. Fetch it with `git lfs pull`.",
+    r".*[\x00-\x08]": "It is not a text file. Give CSV or TSV, or a file whose name ends in .gz, "
+    ".xlsx, .parquet or .h5ad to match what it is. If it is text, name its encoding in "
+    "data.encoding.",
 }
 _OLD_WORKBOOK = b"\xd0\xcf"
 _HEAD_ROWS = 40
