@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from distributed import Client
 
+    from lcurve.claim import Claim
     from lcurve.locked.model import LockedModel
     from lcurve.report.cohort_report import InspectionReport
     from lcurve.runner.estimate.preview import Preview
@@ -145,7 +146,9 @@ def fit(
     at_specificity: float | None = None,
     at_sensitivity: float | None = None,
     max_missing: int | str | None = None,
+    max_missing_covariates: int | None = None,
     min_probability: float | None = None,
+    claim: "Claim | None" = None,
 ) -> "LockedModel":
     """Fit one of the sweep's models on its whole cohort.
 
@@ -162,8 +165,12 @@ def fit(
     max_missing
         The most missing values that a sample with a prediction may have: a count, or a share of
         the model's genes. By default "10%".
+    max_missing_covariates
+        The most covariates that such a sample may lack. By default none.
     min_probability
         The least probability that a sample's class must have.
+    claim
+        What the model's validation is to show. `Study.fit` takes it from the design.
 
     Examples
     --------
@@ -174,10 +181,14 @@ def fit(
     from lcurve.locked.locking import lock_model
     from lcurve.sweep.spec import Sweep
 
-    limits = Limits().overridden(max_missing, min_probability)
+    limits = Limits().overridden(
+        max_missing=max_missing,
+        max_missing_covariates=max_missing_covariates,
+        min_probability=min_probability,
+    )
     spec = sweep if isinstance(sweep, Sweep) else Sweep.from_file(sweep)
     point = {"label": label, "at_specificity": at_specificity, "at_sensitivity": at_sensitivity}
-    return lock_model(spec, model, depth, limits, point)
+    return lock_model(spec, model, depth, limits, point, claim=claim)
 
 
 def predict(
@@ -193,6 +204,7 @@ def predict(
     prevalence: float | None = None,
     level: float = 0.95,
     max_missing: int | str | None = None,
+    max_missing_covariates: int | None = None,
     min_probability: float | None = None,
     impute_absent: bool = False,
     extrapolate: bool = False,
@@ -208,7 +220,9 @@ def predict(
         The new samples, and their sheet if the model has covariates or is to be scored.
     label, response, time, event
         The sheet's columns of true outcomes. If given, the predictions are scored.
-    horizon, prevalence, level, max_missing, min_probability, impute_absent, extrapolate, progress
+    max_missing, max_missing_covariates, min_probability
+        Override the model's own limits.
+    horizon, prevalence, level, impute_absent, extrapolate, progress
         As for `LockedModel.predict`.
 
     Examples

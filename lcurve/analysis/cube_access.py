@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from lcurve.arrays import Floats
 from lcurve.cohort.dataset import SIMULATED, SOURCE
 from lcurve.errors import InputError
 from lcurve.outcomes import kind_of
@@ -110,19 +111,37 @@ def in_blocks(cube: xr.Dataset, name: str) -> Iterator[tuple[int, slice, NDArray
     """A wide variable, which may not fit in memory, by model and run of folds, as it is stored.
 
     Each item is the model's position, the folds' positions, and the values over (N, depth, fold,
-    ...), with cells that are not finished left blank.
+    ...), with cells that are not finished left blank. Predicted numbers are held to the range of
+    their training set, as a locked model's are.
     """
     declared, variable = VARIABLES[name], _variable(cube, name)
     done = values_of(cube, "status") == Status.DONE
     fold_bytes = variable.nbytes // (cube.sizes["model"] * cube.sizes["fold"])
     step = max(BLOCK_BYTES // fold_bytes, 1)
+    is_held = name == kind_of(cube.attrs).held_to_range
     for model, start in product(range(len(done)), range(0, cube.sizes["fold"], step)):
         folds = slice(start, start + step)
         finished = done[model, :, :, folds]
         if finished.any():
             block = variable.isel(model=model, fold=folds).load().transpose(*declared.dims[1:])
             mask = finished.reshape(finished.shape + (1,) * (block.ndim - finished.ndim))
-            yield model, folds, np.where(mask, block.values, declared.blank(()))
+            values = np.where(mask, block.values, declared.blank(()))
+            if is_held:
+                np.clip(values, *_training_ranges(cube, model, folds), out=values)
+            yield model, folds, values
+
+
+def _training_ranges(cube: xr.Dataset, model: int, folds: slice) -> tuple[Floats, Floats]:
+    """The least and greatest outcome that each cell learnt from, over (N, depth, fold, 1)."""
+    y, enters_at = outcome_of(cube).y, values_of(cube, "enters_at")[folds]
+    sizes = cube["N"].values[:, None, None, None]
+    is_trained_on = (enters_at > 0) & (enters_at <= sizes)
+    lowest = np.where(is_trained_on, y, np.inf).min(axis=-1)
+    highest = np.where(is_trained_on, y, -np.inf).max(axis=-1)
+    # In a selection of samples the range is unknown, and theirs would give their outcomes away.
+    is_known = is_trained_on.sum(axis=-1) == values_of(cube, "n_train")[model, :, :, folds]
+    lowest, highest = np.where(is_known, lowest, -np.inf), np.where(is_known, highest, np.inf)
+    return lowest[..., None], highest[..., None]
 
 
 def require_classes(cube: xr.Dataset, analysis: str) -> None:

@@ -33,6 +33,7 @@ from lcurve.pipeline.definition import Model
 from lcurve.pipeline.fitting import FittedModel, Training, fit_model
 from lcurve.pipeline.records import SPOILED_GENES, ending
 from lcurve.pipeline.resolve import ResolvedModel
+from lcurve.store.resume import plan_as_stored
 from lcurve.sweep.plan import resolve_for
 from lcurve.sweep.spec import Sweep
 from lcurve.text import class_option, counted, listing, option, suggestion
@@ -82,6 +83,9 @@ def lock_model(
     (name, table), reads = choose_model(sweep, name), parse_depth(depth)
     dataset = read_cohort(sweep.data, progress=progress)
     cohort = prepare(dataset, sweep.data)
+    if (as_swept := plan_as_stored(sweep, cohort.fingerprint)) is not None:
+        sweep, dataset = as_swept.sweep, as_swept.dataset
+        cohort = prepare(dataset, sweep.data)
     cohort.check_learnable(sweep.data)
     check_depths(cohort, [reads])
     # New samples may have gaps where the cohort has none, so every locked model gets an imputer.
@@ -132,7 +136,7 @@ def lock_model(
         probe=probe,
         probe_covariates=probe_covariates,
         claim=claim,
-        reading=reading_of(sweep.data),
+        reading=reading_of(sweep.data, cohort.resolved),
         training=training,
         membership=Membership.of(cohort.kind, versions, selected, salt=cohort.fingerprint),
     )
@@ -169,7 +173,11 @@ class _Fits:
         seen = TrainingRange.of(kind, raw, training.X, fitted.genes_selected)
         if fitted.encoder is not None:
             seen = seen.with_covariates(self.cohort.covariates)
-        return FrozenModel(normaliser, fitted, self._needed(fitted), shares, seen, threshold)
+        outcome, limits = self.cohort.outcome, None
+        if outcome.held_to_range:
+            limits = float(outcome.y.min()), float(outcome.y.max())
+        needed = self._needed(fitted)
+        return FrozenModel(normaliser, fitted, needed, shares, seen, threshold, limits)
 
     def threshold(self, *, label: str | None, **levels: float | None) -> Threshold:
         """From cross-validation: a model is too sure of the samples that it has learnt from."""

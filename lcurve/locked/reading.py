@@ -6,21 +6,26 @@ from typing import Any
 import pandas as pd
 
 from lcurve.cohort.read.sheet_columns import as_text, storable_name
-from lcurve.cohort.settings import Data
+from lcurve.cohort.settings import MEANING_KEYS, SURVIVAL_KEYS, Data
 from lcurve.errors import InputError
+from lcurve.outcomes import OUTCOMES
 from lcurve.text import option
 
 Reading = Mapping[str, Any]
 """Keys of `[data]`, with their values. None of them names a file or a sample."""
 
-_OF_VALUES = ("missing", "match_case", "layer", "strand")
-_OF_OUTCOME = ("label", "response", "time", "event", "event_value")
+_OF_MATRIX = ("layer", "strand")
+_OF_SHEET = tuple(key for key in MEANING_KEYS if key not in SURVIVAL_KEYS)
 _OF_SAMPLES = ("group", "batch")
-_KEPT = (*_OF_VALUES, *_OF_OUTCOME, *_OF_SAMPLES, "values")
+_OUTCOME_COLUMNS = tuple(key for kind in OUTCOMES.values() for key in kind.keys)
+# These keys describe the training sheet's column, and say nothing of a column of another name.
+_DESCRIBES = {"event_value": "event", "censored_time": "time", "start_date": "time"}
 
 
-def reading_of(data: Data) -> dict[str, Any]:
-    return _given(data, _KEPT)
+def reading_of(data: Data, resolved: Reading) -> dict[str, Any]:
+    """`resolved` is what the training sheet itself made clear, as a smaller one may not."""
+    keys = (*_OUTCOME_COLUMNS, *MEANING_KEYS, *_OF_SAMPLES, *_OF_MATRIX, "values")
+    return dict(resolved) | _given(data, keys)
 
 
 def as_in_training(data: Data, reading: Reading, *, with_outcome: bool) -> Data:
@@ -28,12 +33,15 @@ def as_in_training(data: Data, reading: Reading, *, with_outcome: bool) -> Data:
 
     The outcome's keys are added if it is wanted, or if `data` names it.
     """
-    given = _given(data, tuple(Data.model_fields))
-    inherited = {key: reading[key] for key in _OF_VALUES if key in reading}
+    keys = [*_OF_MATRIX, *_OF_SHEET]
     if with_outcome or data.outcome_columns:
         _check_same_event(data, reading)
-        inherited |= {key: reading[key] for key in _OF_OUTCOME if key in reading}
-    return Data(**inherited | given)
+        keys += [*_OUTCOME_COLUMNS, *SURVIVAL_KEYS]
+    inherited = {key: reading[key] for key in keys if key in reading}
+    for key, column in _DESCRIBES.items():
+        if getattr(data, column) not in (None, reading.get(column)):
+            inherited.pop(key, None)
+    return Data(**inherited | _given(data, tuple(Data.model_fields)))
 
 
 def with_patients_and_batches(

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lcurve.arrays import Floats, Floats32, Mask, Matrix
+from lcurve.cohort.read.value_kinds import is_targeted_panel
 from lcurve.text import listing
 
 MOST_OUTSIDE = 0.5
@@ -17,6 +18,7 @@ MOST_OUTSIDE = 0.5
 # values. Each is taken over all genes, and over the selected ones, which an assay may have alone.
 TOTAL, MEAN = range(2)
 _LEAST_SHARE_PRESENT = 0.9
+_FEWEST_FOR_MEDIAN = 3
 _ROUNDING_OF_TOTALS = np.log2(1.1)
 
 
@@ -38,6 +40,9 @@ class TrainingRange:
     categories: dict[str, list[str]] | None = None
     numbers: dict[str, tuple[float, float]] | None = None
     """The levels or the range of each covariate that the model reads."""
+    by_median: bool = False
+    """For a targeted panel, in which one marker can outweigh all others: `usual` holds medians,
+    and a level is that of the median marker. Another unit moves every marker."""
 
     @classmethod
     def of(cls, kind: str, raw: Matrix, normalised: Matrix, selected: Mask) -> Self:
@@ -50,6 +55,9 @@ class TrainingRange:
             return replace(genes, least_reads=least_reads(shallow, usual))
 
         genes = genes.with_usual(kind, raw)
+        # Shares of a whole add up exactly, so their total is the sharper test.
+        if is_targeted_panel(raw) and not _have_one_total(genes._linear(raw)):
+            genes = genes._with_medians(raw)
         levels = genes.levels(raw)
         low, high = np.fmin.reduce(levels), np.fmax.reduce(levels)
         # A new sample often passes the extremes of a few samples, or of a few genes.
@@ -102,8 +110,9 @@ class TrainingRange:
             is_off = (levels < self.bounds[0]) | (levels > self.bounds[1])
             for row, kind, genes in np.argwhere(is_off)[::-1]:
                 level = levels[row, kind, genes]
+                verb = "are" if self.by_median else "sum to"
                 faults[row] = (
-                    f"values sum to {2**level:.2g} times the training samples'"
+                    f"values {verb} {2**level:.2g} times the training samples'"
                     if kind == TOTAL
                     else f"values average {level:+.2g} from the training samples'"
                 )
@@ -132,6 +141,11 @@ class TrainingRange:
             genes, usual=np.stack(usual), whole_share=max(share, 0.1) if share < 0.5 else 1.0
         )
 
+    def _with_medians(self, raw: Matrix) -> Self:
+        positive = np.where(self._linear(raw) > 0, self._linear(raw), np.nan)
+        usual = [_medians(values.T) for values in (positive, raw)]
+        return replace(self, usual=np.nan_to_num(np.stack(usual)), by_median=True)
+
     @property
     def usual_total(self) -> float:
         return 0.0 if self.usual is None else float(self.usual[TOTAL].sum())
@@ -149,9 +163,25 @@ class TrainingRange:
             total = np.log2((np.nan_to_num(self._linear(raw)) @ sets) / expected)
             mean = (np.nan_to_num(raw - centres) @ sets) / counted
         total[expected < _LEAST_SHARE_PRESENT * (amounts @ sets)] = np.nan
-        mean[counted < _LEAST_SHARE_PRESENT * sets.sum(axis=0)] = np.nan
+        is_scarce = counted < _LEAST_SHARE_PRESENT * sets.sum(axis=0)
+        if self.by_median:
+            total, mean = self._median_levels(raw, sets.astype(bool))
+            total[is_scarce] = np.nan
+        mean[is_scarce] = np.nan
         # A few selected genes may all be 0.
         return np.stack([np.maximum(total, -30), mean], axis=1)
+
+    def _median_levels(self, raw: Matrix, sets: Mask) -> tuple[Floats, Floats]:
+        assert self.usual is not None
+        with np.errstate(divide="ignore", invalid="ignore"):
+            ratios = np.log2(self._linear(raw) / self.usual[TOTAL])
+        distances = raw - self.usual[MEAN]
+        total = np.column_stack([_medians(ratios[:, genes]) for genes in sets.T])
+        mean = np.column_stack([_medians(distances[:, genes]) for genes in sets.T])
+        # Among one or two markers, an extreme one is the median.
+        are_few = sets.sum(axis=0) < _FEWEST_FOR_MEDIAN
+        total[:, are_few] = mean[:, are_few] = np.nan
+        return total, mean
 
     def _share_outside(self, selected: Matrix) -> Floats:
         """The share of a sample's measured genes that lie well outside their training range."""
@@ -161,6 +191,17 @@ class TrainingRange:
         judged = (span > 0) & ~np.isnan(selected)
         outside = (selected < self.lowest - margin) | (selected > self.highest + margin)
         return (outside & judged).sum(axis=1) / np.maximum(judged.sum(axis=1), 1)
+
+
+def _medians(values: Matrix) -> Floats:
+    """Of each row's finite values, or NaN."""
+    finite = np.ma.masked_invalid(values.astype(np.float64))
+    return np.ma.filled(np.ma.median(finite, axis=1), np.nan)
+
+
+def _have_one_total(linear: Matrix) -> bool:
+    totals = np.nansum(linear, axis=1, dtype=np.float64)
+    return bool(totals.max() <= 2**_ROUNDING_OF_TOTALS * totals.min())
 
 
 def least_reads(shallow: float, usual: float) -> float:

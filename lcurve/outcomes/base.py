@@ -55,6 +55,8 @@ class Outcome(ABC):
     keys: ClassVar[tuple[str, ...]]
     """The keys of `[data]` that name its columns."""
     has_classes: ClassVar[bool] = False
+    held_to_range: ClassVar[str | None] = None
+    """The variable of predictions, if these are to stay within the range of the training `y`."""
     variables: ClassVar[tuple[Variable, ...]]
     metrics: ClassVar[Mapping[str, Metric]]
     default_metric: ClassVar[str]

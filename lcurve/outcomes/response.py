@@ -75,6 +75,7 @@ class Response(Outcome):
     name = "response"
     noun = "a number"
     keys = ("response",)
+    held_to_range = "predicted_response"
     variables = (
         cell_number("r2", "Share of the test set's variance that the predictions explain"),
         cell_number("rmse", "Root mean squared error"),

@@ -53,15 +53,9 @@ def continuing_plan(
     dataset: xr.Dataset | None = None,
 ) -> Plan:
     """The sweep's plan, which keeps what the cube in its output has settled."""
-    stored = earlier = None
-    # A store that cannot be read is reported, or replaced, when it is examined.
-    with suppress(StoreError, KeyError):
-        if sweep.output and (published := Published.find(Folder(sweep.output) / RESULTS)):
-            stored = upgraded(published.attributes)
-            sizes = tuple(decode_axes(stored["axes"])["N"])
-            earlier = Earlier(stored["fingerprint"], json.loads(stored["split"]), sizes)
-    if stored is None or earlier is None:
+    if (found := _stored_results(sweep)) is None:
         return make_plan(sweep, progress=progress, dataset=dataset)
+    stored, earlier = found
     try:
         plan = make_plan(sweep, progress=progress, earlier=earlier, dataset=dataset)
     except InputError:
@@ -73,6 +67,29 @@ def continuing_plan(
     return _as_first_read(sweep, stored, earlier) or plan
 
 
+def plan_as_stored(sweep: Sweep, fingerprint: str) -> Plan | None:
+    """The plan that reads the cohort as its cube did, if that is not as `fingerprint` has it."""
+    if (found := _stored_results(sweep)) is None:
+        return None
+    stored, earlier = found
+    if fingerprint == earlier.fingerprint:
+        return None
+    try:
+        return _as_first_read(sweep, stored, earlier)
+    except UnsettledError:  # about the splits, which a model of the whole cohort does not have
+        return None
+
+
+def _stored_results(sweep: Sweep) -> tuple[dict[str, Any], Earlier] | None:
+    # A store that cannot be read is reported, or replaced, when it is examined.
+    with suppress(StoreError, KeyError):
+        if sweep.output and (published := Published.find(Folder(sweep.output) / RESULTS)):
+            stored = upgraded(published.attributes)
+            sizes = tuple(decode_axes(stored["axes"])["N"])
+            return stored, Earlier(stored["fingerprint"], json.loads(stored["split"]), sizes)
+    return None
+
+
 def _as_first_read(sweep: Sweep, stored: dict[str, Any], earlier: Earlier) -> Plan | None:
     """The plan with its unset keys as the cube has them, if that gives the cube's very cohort.
 
@@ -81,7 +98,7 @@ def _as_first_read(sweep: Sweep, stored: dict[str, Any], earlier: Earlier) -> Pl
     kind, depths = json.loads(stored["cohort"])["values"], decode_axes(stored["axes"])["depth"]
     settled = {
         "values": "linear" if kind == "scaled" else kind,
-        "scale": False if kind == "linear" else None,
+        "scale": {"linear": False, "scaled": True}.get(kind),
         "whole_assay": bool(np.isfinite(depths).any()),
         "annotations": False,
     }

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 from scipy import sparse
@@ -26,7 +27,11 @@ _LARGEST_VALUE = float(np.finfo(np.float32).max)
 _LARGEST_PANEL = 5000
 # Among many genes, a model finds even this small a difference in scale between classes.
 _EQUAL_TOTALS = 1.1
-_FEWEST_GENES_TO_SCALE = 5
+# A size factor from fewer markers than this may as well be the disease.
+_FEWEST_GENES_TO_SCALE = 20
+_LARGEST_TARGETED_PANEL = 100
+# The mean correlation between markers, from which the amount of material may drive them all.
+_MOVING_TOGETHER = 0.3
 # No library has so many reads. Sums of base coverage and of intensities do.
 _LARGEST_LIBRARY = 1e9
 _JUDGED_VALUES = 2**20
@@ -135,6 +140,11 @@ def needs_scaling(values: Rows, scale: bool | None) -> tuple[bool, list[str]]:
     differ = f"The samples' totals run from {totals.min():,.4g} to {totals.max():,.4g}"
     if scale is False:
         return False, [f"{differ} and are not scaled, so a model may learn that difference."]
+    if is_targeted_panel(values) and not _move_together(values):
+        return False, [
+            f"The values are taken as the concentrations of a panel of {values.shape[1]}, and get "
+            "no size factor. Set data.scale = true if they depend on the amount of material."
+        ]
     if values.shape[1] < _FEWEST_GENES_TO_SCALE:
         raise InputError(
             f"{differ}, and with {counted(values.shape[1], 'gene')} that may be the amount of "
@@ -145,6 +155,22 @@ def needs_scaling(values: Rows, scale: bool | None) -> tuple[bool, list[str]]:
         f"{differ}, so each sample is divided by a size factor. Set data.scale = false if the "
         "values are already comparable."
     ]
+
+
+def is_targeted_panel(values: Rows) -> bool:
+    """Whether there are few features, most of them found in most samples."""
+    if values.shape[1] > _LARGEST_TARGETED_PANEL:
+        return False
+    zeros = sum(int((values[rows] == 0).sum()) for rows in row_blocks(values))
+    return 2 * zeros < values.shape[0] * values.shape[1]
+
+
+def _move_together(values: Rows) -> bool:
+    """Whether the features rise and fall as one. Ranks allow each its own unit and skew."""
+    table = pd.DataFrame(np.concatenate([values[rows] for rows in row_blocks(values)]))
+    correlations = table.rank().corr().to_numpy()[np.triu_indices(table.shape[1], 1)]
+    known = correlations[np.isfinite(correlations)]
+    return len(known) > 0 and known.mean() >= _MOVING_TOGETHER
 
 
 def refuse_constant(values: Rows) -> None:

@@ -8,7 +8,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from scipy import stats
 
-from lcurve.analysis.cube_access import is_done, outcome_of
+from lcurve.analysis.cube_access import in_blocks, is_done, outcome_of, with_all_axes
 from lcurve.analysis.fits.roc import risk_calibration, roc
 from lcurve.analysis.selection import furthest, model_or_best, narrow
 from lcurve.report.figures.lines import Lines, ordered_looks
@@ -124,7 +124,9 @@ def plot_predictions(
 
 def _against_observed(lines: Lines, folds: xr.Dataset) -> tuple[str, str]:
     """A sample that several folds tested is drawn once, as the first predicted it."""
-    predictions = pd.DataFrame(folds["predicted_response"].values).bfill().iloc[0].to_numpy()
+    blocks = in_blocks(with_all_axes(folds), "predicted_response")
+    by_fold = np.concatenate([block[0, 0] for _, _, block in blocks])
+    predictions = pd.DataFrame(by_fold).bfill().iloc[0].to_numpy()
     observed = folds["response"].values
     style = look(0) | {"linestyle": "none", "markersize": 3, "alpha": 0.5}
     lines.plain(predictions, observed, "test samples", style)
