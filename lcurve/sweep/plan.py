@@ -23,7 +23,7 @@ from lcurve.cohort.thinning import check_depths, shallow_samples
 from lcurve.errors import InputError
 from lcurve.pipeline.definition import Model
 from lcurve.pipeline.resolve import ResolvedModel, resolve_models
-from lcurve.sweep.schemes import make_splits
+from lcurve.sweep.schemes import Holdout, Split, make_splits
 from lcurve.sweep.sizes import resolve_sizes
 from lcurve.sweep.spec import Sweep
 from lcurve.sweep.splits import Scheme
@@ -33,6 +33,10 @@ from lcurve.version import __version__
 MAX_CELLS = 10_000_000
 MAX_FOLD_SAMPLE_PAIRS = 200_000_000
 
+_AS_IN_THE_FIRST_RELEASE = (
+    "Or write `test_fraction = 0.1` under [split], which these sizes suit. That was the default of "
+    "lcurve 0.1.0; a cohort of under 300 groups now has 0.2."
+)
 _PACKAGES = (
     *("numpy", "scipy", "numba", "scikit-learn", "xgboost", "xgboost-cpu"),
     *("dask", "dask-ml", "xarray", "zarr"),
@@ -173,7 +177,12 @@ def make_plan(
     data, split = sweep.with_batches()
     splits = make_splits(split, cohort, sweep.seed, earlier.split)
     _check_limits(len(models) * len(sweep.N) * len(depths), len(splits), len(cohort.samples))
-    sizes = resolve_sizes(sweep.N, splits, cohort.outcome, earlier.sizes)
+    try:
+        sizes = resolve_sizes(sweep.N, splits, cohort.outcome, earlier.sizes)
+    except InputError as error:
+        if earlier.split is None and _suits_a_test_set_of_a_tenth(sweep, split, cohort):
+            raise InputError(f"{error} {_AS_IN_THE_FIRST_RELEASE}") from None
+        raise
     inspection = inspect_cohort(cohort, data)
     inspection.refuse_unsettled()
     return Plan(sweep, dataset, cohort, models, splits, sizes, depths, inspection)
@@ -197,6 +206,18 @@ def resolve_for(
         base=sweep.folder,
         covariates=cohort.covariates,
     )
+
+
+def _suits_a_test_set_of_a_tenth(sweep: Sweep, split: Split, cohort: Cohort) -> bool:
+    """Whether sizes that the default hold-out refuses would run with `test_fraction = 0.1`."""
+    if split.scheme != Holdout.name or split.test_fraction is not None:
+        return False
+    splits = make_splits(split.model_copy(update={"test_fraction": 0.1}), cohort, sweep.seed)
+    try:
+        resolve_sizes(sweep.N, splits, cohort.outcome)
+    except InputError:
+        return False
+    return True
 
 
 def _check_limits(cells_per_fold: int, folds: int, samples: int) -> None:
