@@ -10,10 +10,10 @@ from lcurve.pipeline.records import (
     SPOILED_GENES,
     Record,
     ending,
-    inferred_family,
     role_of,
     settings_of,
 )
+from lcurve.store.migrations import family_in_format_1
 from lcurve.store.schema import attribute
 
 Identity = Record
@@ -116,7 +116,7 @@ def corruption_series(cube: xr.Dataset) -> list[Family]:
 def _records(cube: xr.Dataset) -> dict[str, Record]:
     stored = attribute(cube, "models")
     names = cube["model"].values.ravel().tolist()
-    return {name: inferred_family(name, stored[name]) | stored[name] for name in names}
+    return {name: family_in_format_1(name, stored[name]) | stored[name] for name in names}
 
 
 def _family(name: str, setting: str, members: dict[Any, str], mode: str = "") -> Family:

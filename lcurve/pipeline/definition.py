@@ -77,6 +77,9 @@ class Model(SettingsTable):
         Shuffle the training outcomes, as a control.
     corrupt : dict, optional
         Make `count` genes of each test sample fail, as a control.
+    accept_edit : str, optional
+        Keep the model's stored cells after an edit to your code that changes no result. The run
+        that notices the edit gives the value, which stands for that edit alone.
 
     Examples
     --------
@@ -99,6 +102,7 @@ class Model(SettingsTable):
     corrupt: Corruption | None = None
     priors: Literal["equal"] | dict[str, Amount] | None = None
     costs: dict[str, Amount | dict[str, Amount]] | None = None
+    accept_edit: str | None = None
 
     def describe(self) -> dict[str, Any]:
         """The keys that differ from their defaults, as JSON values."""

@@ -34,7 +34,11 @@ BYTECODE_DIGEST = re.compile(r"#[0-9a-f]{16}\b")
 
 
 def digest(value: Any) -> str:
-    return hashlib.sha256(as_text(describe(value)).encode()).hexdigest()[:16]
+    return digest_of_json(describe(value))
+
+
+def digest_of_json(description: Any) -> str:
+    return hashlib.sha256(as_text(description).encode()).hexdigest()[:16]
 
 
 def as_text(description: Any) -> str:

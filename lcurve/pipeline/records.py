@@ -4,8 +4,10 @@
 |---|---|
 | `family`, `varied` | the model's table in the sweep file, and its value of each varied setting |
 | `role` | "candidate", or the kind of control that it is |
-| `code`, `libraries` | see `dependencies` |
-| `seed_key` | what seeds its fits. A record from a cube of format 1 has none, and no `code`. |
+| `code`, `libraries` | see `user_code`. `code` is null where the cube does not say. |
+| `accept_edit` | the mark of an edit to that code which the user has called harmless |
+| `seed_key` | what seeds its fits |
+| `unedited_seed_keys` | where only they tell of its code: the keys that it gives while unedited |
 """
 
 from typing import Any, Literal
@@ -15,7 +17,10 @@ Role = Literal["candidate", "permuted", "corrupted"]
 
 SPOILED_GENES = "corrupt.count"
 
-_BESIDE_SETTINGS = ("family", "varied", "role", "code", "libraries", "seed_key")
+_BESIDE_SETTINGS = (
+    *("family", "varied", "role", "code", "libraries", "accept_edit"),
+    *("seed_key", "unedited_seed_keys"),
+)
 
 
 def settings_of(record: Record) -> Record:
@@ -36,15 +41,3 @@ def role_of(settings: Record) -> Role:
 def ending(setting: str, value: Any) -> str:
     """What a varied value adds to its family's name."""
     return f"_k{value}" if setting == SPOILED_GENES else f"_{value}"
-
-
-def inferred_family(name: str, settings: Record) -> Record:
-    """For a cube of format 1, where only a list of counts in `corrupt` made a family.
-
-    >>> inferred_family("svm_k2", {"corrupt": {"count": 2}})
-    {'family': 'svm', 'varied': {'corrupt.count': 2}, 'role': 'corrupted'}
-    """
-    count = (settings.get("corrupt") or {}).get("count")
-    family = name if count is None else name.removesuffix(ending(SPOILED_GENES, count))
-    varied = {} if family == name else {SPOILED_GENES: count}
-    return {"family": family, "varied": varied, "role": role_of(settings)}

@@ -13,10 +13,10 @@ from lcurve.errors import InputError
 from lcurve.outcomes import OUTCOMES
 from lcurve.pipeline.decisions import check_class_names, cost_matrix, prior_vector
 from lcurve.pipeline.definition import Corruption, Member, Model
-from lcurve.pipeline.dependencies import Dependencies, confirm_dependencies, dependencies_of
 from lcurve.pipeline.identity import describe, digest, portable
 from lcurve.pipeline.records import Record, role_of
 from lcurve.pipeline.stages import Stage, method_stage, step_stage
+from lcurve.pipeline.user_code import Dependencies, confirm_dependencies, dependencies_of
 from lcurve.text import listing
 
 
@@ -42,17 +42,20 @@ class ResolvedModel:
     costs: NDArray[np.float64] | None
     """By [true, predicted] class."""
     notes: tuple[str, ...] = ()
+    accept_edit: str | None = None
 
     @property
     def record(self) -> Record:
         """What a cube keeps of the model."""
         found = {name: value for name, value in vars(self.dependencies).items() if value}
+        if self.accept_edit:
+            found["accept_edit"] = self.accept_edit
         place = {"family": self.family, "varied": self.varied, "role": role_of(self.identity)}
         return {**self.identity, **place, **found, "seed_key": self.seed_key}
 
     def confirm_dependencies(self) -> None:
         """Raise unless this process has the code and libraries that the model was resolved with."""
-        confirm_dependencies([self.method.estimator, self.method.grid], self.dependencies)
+        confirm_dependencies(self.dependencies)
 
 
 def resolve_models(
@@ -164,6 +167,7 @@ def _resolve(
         priors=priors,
         costs=costs,
         notes=notes,
+        accept_edit=model.accept_edit,
     )
 
 

@@ -36,7 +36,7 @@ def _checks(plan: Plan) -> tuple[Callable[..., str | None], Callable[..., Any]]:
         if version != __version__:
             return f"has lcurve {version}; install lcurve {__version__} there"
         for name, wanted in libraries.items():
-            from lcurve.pipeline.dependencies import library_version
+            from lcurve.pipeline.libraries import library_version
 
             # Without the library, only the model that needs it fails.
             with suppress(ImportError):

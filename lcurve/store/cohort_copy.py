@@ -15,13 +15,12 @@ import xarray as xr
 
 from lcurve import storage
 from lcurve.arrays import row_blocks
-from lcurve.cohort.labelled import prepare
-from lcurve.cohort.settings import Data
 from lcurve.cohort.zarr_store import KIND, open_cohort, replace_cohort
 from lcurve.errors import InputError, LcurveError, StoreUnavailableError
 from lcurve.storage.folder import Folder
 from lcurve.storage.owned import FileKind, OwnedFolder, check_file, write_file
 from lcurve.storage.zarr_format import ROOT, store_keys
+from lcurve.store.migrations import is_copy_in_format_1
 from lcurve.store.reading import RESULTS
 from lcurve.sweep.plan import Plan
 
@@ -66,7 +65,8 @@ class CohortCopy:
             return True
         if (record := self._output.read_json(_RECORD)) is not None:
             return _digest(self._copy) in record["lcurve_copies"]
-        return stored is not None and self._is_format_1_copy(stored)
+        results = ((self._output / RESULTS).read_json(ROOT) or {}).get("attributes", {})
+        return stored is not None and is_copy_in_format_1(stored, COHORT, results)
 
     def _claim(self, stored: xr.Dataset | None) -> OwnedFolder:
         if stored is not None and not self._is_ours:
@@ -78,19 +78,6 @@ class CohortCopy:
         owned = OwnedFolder(self._copy, KIND, store_keys(None), is_recognised=self._is_ours)
         owned.check_replaceable(overwrite=True)
         return owned
-
-    def _is_format_1_copy(self, stored: xr.Dataset) -> bool:
-        """Such a copy has no record. It holds the results' very cohort, and was not their input."""
-        results = ((self._output / RESULTS).read_json(ROOT) or {}).get("attributes", {})
-        if results.get("format_version") != 1:
-            return False
-        data = json.loads(results["sweep"])["data"]
-        if str(data["matrix"]).rstrip("/").endswith(COHORT):
-            return False
-        try:
-            return prepare(stored, Data(**data)).fingerprint == results["fingerprint"]
-        except LcurveError:
-            return False
 
     def _record(self, digests: list[str]) -> None:
         content = json.dumps({"lcurve_copies": digests}).encode()

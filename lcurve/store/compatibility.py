@@ -1,20 +1,22 @@
 """Whether a sweep's cells may join those that a store already holds."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from lcurve.depths import FULL, depth_label
-from lcurve.pipeline.identity import BYTECODE_DIGEST, as_text, comparable, digest, portable
+from lcurve.pipeline.identity import as_text, comparable, digest, portable
 from lcurve.pipeline.records import Record, settings_of
-from lcurve.text import listing
+from lcurve.text import joined, listing
 
 # Reading a cube compares too, and should not wait for scikit-learn to load.
 if TYPE_CHECKING:
     from lcurve.sweep.plan import Plan
 
 Attributes = Mapping[str, Any]
+
+_MARK_LENGTH = 8
 
 
 def changed_foundations(stored: Attributes, new: Attributes) -> list[str]:
@@ -45,13 +47,13 @@ def continuing(plan: "Plan", stored: Attributes) -> "Plan":
     before, seed_keys, unrecorded = json.loads(stored["models"]), {}, []
     for model in plan.models:
         if (old := before.get(model.name)) and not _change(old, model.record):
-            seed_keys[model.fit_key] = old.get("seed_key") or _first_seed_key(old)
-            if "seed_key" not in old and model.dependencies.code:
+            seed_keys[model.fit_key] = old["seed_key"]
+            if old.get("code", {}) is None and model.dependencies.code:
                 unrecorded.append(model.name)
     notes = (
-        f"The cube does not say which version of your code gave the cells of {listing(unrecorded)}."
-        " It is taken to be the present one, and recorded from now on. If you have edited the code "
-        "since, give the model a new name.",
+        f"An earlier lcurve fitted {listing(unrecorded)}, so this one cannot tell whether your "
+        "code was edited since. It is taken to be unchanged, and watched from now on. If you have "
+        "edited it, give the model a new name.",
     )
     models = [
         replace(
@@ -74,33 +76,59 @@ def merged(stored: Attributes, new: Attributes) -> dict[str, Any]:
     return {**new, "models": json.dumps(models), "versions": json.dumps(versions)}
 
 
+def ways_to_accept(stored: Attributes, new: Attributes, names: list[str]) -> str:
+    """How to keep the cells of those models whose settings stand, and only the code was edited."""
+    before, after = json.loads(stored["models"]), json.loads(new["models"])
+    marks = {
+        after[name]["family"]: _mark(before[name], after[name])
+        for name in names
+        if after[name].get("code") and not _changed_settings(before[name], after[name])
+    }
+    if not marks:
+        return ""
+    additions = [f'accept_edit = "{mark}" to model {family!r}' for family, mark in marks.items()]
+    return f"If the edit changes no result, keep the cells: add {joined(additions)}."
+
+
 def _change(before: Record, after: Record) -> str:
     """How a model differs from the one stored under its name; "" if it is the same model."""
-    settings = (comparable(portable(settings_of(record))) for record in (before, after))
-    clauses = [_differences(*settings)]
-    for library, version in after.get("libraries", {}).items():
-        if version not in (old := before.get("libraries", {}).get(library, version)).split(", "):
-            clauses.append(f"its cells were fitted with {library} {old}, and this is {version}")
-    if "seed_key" in before:
-        old_code, new_code = before.get("code", {}), after.get("code", {})
-        edited = [name for name in old_code if new_code.get(name, old_code[name]) != old_code[name]]
-        # A piece comes or goes through an edit to another, or if a library is now a folder of code.
-        if edited := edited or ([] if clauses[0] else sorted(set(old_code) ^ set(new_code))):
-            clauses.append(f"the code of {listing(edited, 4)} was edited")
-    elif _has_bytecode(before) and not clauses[0]:
-        today = _first_seed_key(comparable(before))
-        if after["seed_key"] not in (today, _first_seed_key(before)):
-            clauses.append("its code was edited, or this is another version of Python")
+    settings = _changed_settings(before, after)
+    if after.get("accept_edit") == _mark(before, after):
+        return settings
+    clauses = [settings, *_changed_libraries(before, after)]
+    clauses.append(_changed_code(before, after, has_same_settings=not settings))
     return "; ".join(filter(None, clauses))
 
 
-def _first_seed_key(record: Record) -> str:
-    return digest({key: value for key, value in settings_of(record).items() if key != "corrupt"})
+def _changed_settings(before: Record, after: Record) -> str:
+    return _differences(*(comparable(portable(settings_of(each))) for each in (before, after)))
 
 
-def _has_bytecode(record: Record) -> bool:
-    """Whether a record of format 1 has a digest of code from a script or notebook."""
-    return BYTECODE_DIGEST.search(as_text(record)) is not None
+def _changed_libraries(before: Record, after: Record) -> Iterator[str]:
+    for library, version in after.get("libraries", {}).items():
+        old = before.get("libraries", {}).get(library, version)
+        if version not in old.split(", "):
+            yield f"its cells were fitted with {library} {old}, and this is {version}"
+
+
+def _changed_code(before: Record, after: Record, *, has_same_settings: bool) -> str:
+    old, new = before.get("code", {}), after.get("code", {})
+    if old is None or new is None:
+        unedited = before.get("unedited_seed_keys", [after["seed_key"]])
+        if has_same_settings and after["seed_key"] not in unedited:
+            return "its code was edited, or this is another version of Python"
+        return ""
+    edited = [name for name in old if new.get(name, old[name]) != old[name]]
+    # A piece comes or goes with other settings, or if a library is now a folder of code.
+    if not edited and has_same_settings:
+        edited = sorted(old.keys() ^ new.keys())
+    return f"the code of {listing(edited, 4)} was edited" if edited else ""
+
+
+def _mark(before: Record, after: Record) -> str:
+    """It stands for one edit, so that a key left in a sweep file accepts no later one."""
+    states = [[record.get("code"), record.get("libraries")] for record in (before, after)]
+    return digest(states)[:_MARK_LENGTH]
 
 
 def _differences(before: Mapping[str, Any], after: Mapping[str, Any], prefix: str = "") -> str:

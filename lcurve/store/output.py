@@ -6,6 +6,7 @@ from lcurve.store.cohort_copy import CohortCopy
 from lcurve.store.compatibility import continuing
 from lcurve.store.counts import CountStore
 from lcurve.store.lease import Lease
+from lcurve.store.migrations import upgraded
 from lcurve.store.reading import RESULTS
 from lcurve.store.resume import examine
 from lcurve.store.writer import ResultWriter
@@ -18,7 +19,7 @@ class Output:
     def __init__(self, folder: Folder, plan: Plan, *, overwrite: bool = False) -> None:
         self.existing = examine(folder / RESULTS, plan, overwrite=overwrite)
         stored = self.existing.published
-        self.plan = plan if stored is None else continuing(plan, stored.attributes)
+        self.plan = plan if stored is None else continuing(plan, upgraded(stored.attributes))
         """The plan to run, in which models that the cube holds keep their seeds."""
         self._thinned = [depth for depth in self.existing.axes["depth"] if depth != FULL]
         self.counts = CountStore(folder, plan, is_needed=bool(self._thinned))

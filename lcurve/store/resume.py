@@ -18,7 +18,7 @@ from lcurve.storage.zarr_format import ROOT, store_keys
 from lcurve.store import compatibility
 from lcurve.store.chunks import REVISION, read_status
 from lcurve.store.frame import Published
-from lcurve.store.migrations import upgraded
+from lcurve.store.migrations import data_keys_as_first_read, upgraded
 from lcurve.store.reading import RESULTS
 from lcurve.store.schema import AXES, CELL, VARIABLES, Status
 from lcurve.sweep.plan import Earlier, Plan, make_plan
@@ -95,13 +95,7 @@ def _as_first_read(sweep: Sweep, stored: dict[str, Any], earlier: Earlier) -> Pl
 
     What lcurve infers about a matrix may improve. A cube must still be finished as it was begun.
     """
-    kind, depths = json.loads(stored["cohort"])["values"], decode_axes(stored["axes"])["depth"]
-    settled = {
-        "values": "linear" if kind == "scaled" else kind,
-        "scale": {"linear": False, "scaled": True}.get(kind),
-        "whole_assay": bool(np.isfinite(depths).any()),
-        "annotations": False,
-    }
+    settled = data_keys_as_first_read(stored)
     keys = {key: value for key, value in settled.items() if key not in sweep.data.model_fields_set}
     as_before = sweep.model_copy(update={"data": sweep.data.model_copy(update=keys)})
     try:
@@ -150,7 +144,8 @@ def examine(results: Folder, plan: Plan, *, overwrite: bool = False) -> Existing
     in_conflict = [name for name in redefined if done[name]]
     if in_conflict and not overwrite:
         changes, cells = [redefined[n] for n in in_conflict], sum(done[n] for n in in_conflict)
-        raise _conflict(folder, changes, cells, "give the changed model a new name")
+        harmless = compatibility.ways_to_accept(stored, new, in_conflict)
+        raise _conflict(folder, changes, cells, "give the changed model a new name", harmless)
 
     axes = plan.axes
     axes |= {dim: list(dict.fromkeys([*stored_axes[dim], *axes[dim]])) for dim in CELL}
@@ -187,9 +182,11 @@ def _find(folder: Folder) -> Published | None:
     return None
 
 
-def _conflict(folder: Folder, changes: list[str], cells: int, remedy: str) -> InputError:
+def _conflict(
+    folder: Folder, changes: list[str], cells: int, remedy: str, advice: str = ""
+) -> InputError:
     return InputError(
         f"{folder} holds {cells:,} finished cells that this sweep cannot share: "
         f"{'; '.join(changes)}. Undo the change, {remedy}, or add {option('overwrite', True)} "
-        "to discard them."
+        f"to discard them. {advice}".strip()
     )

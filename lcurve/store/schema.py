@@ -20,7 +20,7 @@ from lcurve.outcomes.variables import CELL, Variable, cell_number
 if TYPE_CHECKING:
     from lcurve.sweep.work import Result
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 AXES = {
     "model": "object",

@@ -5,6 +5,7 @@ Each archive holds a sweep file, its output, and in expected.json every variable
 
 import json
 import shutil
+import sys
 import tarfile
 from pathlib import Path
 
@@ -128,3 +129,43 @@ def test_a_cube_keeps_the_test_fraction_that_its_sweep_file_leaves_out(study, cl
     assert after["is_test"].sum("sample").values.tolist() == [4, 4]
     assert after["N"].equals(before["N"])
     assert study.calm()["is_test"].sum("sample").values.tolist() == [10, 10]
+
+
+@pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="format 1 holds Python 3.11's bytecode")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_users_own_classes_resume_without_a_refit(version, tmp_path, client, monkeypatch):
+    """The archive's script has a class of its own, and uses another from the module beside it."""
+    unpack(f"format_{version}_own_classes", tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+
+    def run(folds):
+        sys.modules.pop("own_classes", None)
+        script, names = tmp_path / "script.py", {"__name__": "__main__"}
+        exec(compile(script.read_text(), str(script), "exec"), names)
+        return lcurve.run(names["sweep"](tmp_path, folds), client=client, progress=False)
+
+    before = lcurve.open(tmp_path / "run").load()
+    after = run(folds=3)
+    assert (after["status"] == 1).all()
+    assert after["fit_seconds"].isel(fold=slice(2)).equals(before["fit_seconds"])
+    # The classes guess at random, so the third fold shows that their seeds have stayed.
+    expected = json.loads((tmp_path / "expected.json").read_text())
+    assert after["prediction"].isel(fold=2).values.tolist() == expected
+
+    module = tmp_path / "own_classes.py"
+    module.write_text(module.read_text().replace("SHARE = 0.5", "SHARE = 0.6"))
+    with pytest.raises(lcurve.InputError, match="the code of 'own_classes' was edited"):
+        run(folds=4)
+
+
+def test_sizes_that_need_the_first_releases_test_fraction_name_it(study):
+    study.change(split={"folds": 1}, N=[48])
+    with pytest.raises(lcurve.InputError) as beyond_any:
+        lcurve.plan(study.file, timed=False)
+    assert "test_fraction" not in str(beyond_any.value)
+    study.change(N=[42])
+    with pytest.raises(lcurve.InputError, match=r"write `test_fraction = 0.1` under \[split\]"):
+        lcurve.plan(study.file, timed=False)
+    study.change(split={"folds": 1, "test_fraction": 0.1})
+    lcurve.plan(study.file, timed=False)
