@@ -2,6 +2,7 @@
 
 import doctest
 import re
+import shutil
 from contextlib import chdir
 
 import pytest
@@ -29,6 +30,7 @@ failing = { method = "shrunken_centroids", corrupt = { count = [0, 10] } }
 centroids = { method = "shrunken_centroids", inputs = ["genes"] }
 shuffled = { method = "shrunken_centroids", inputs = ["genes"], permute = true }
 """
+STUDY_SWEEP = re.sub(r'"(\w+\.tsv)"', r'"../\1"', SWEEP).replace("runs/sweep", ".")
 
 
 @pytest.fixture(scope="session")
@@ -48,6 +50,8 @@ def example_folder(tmp_path_factory):
             )
         (folder / "sweep.toml").write_text(SWEEP)
         lcurve.run("sweep.toml", workers=1, progress=False)
+        shutil.copytree("runs/sweep", "my-study")
+        (folder / "my-study/sweep.toml").write_text(STUDY_SWEEP)
         lcurve.fit("sweep.toml", "enet").save("enet.lcurve")
     return folder
 

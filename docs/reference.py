@@ -14,7 +14,11 @@ import xarray as xr
 import lcurve
 from lcurve.accessor import CubeAccessor
 
-_METHODS = {"Sweep": ["from_file"], "LockedModel": ["predict", "save"]}
+_METHODS = {
+    "Study": ["design", "report", "fit"],
+    "Sweep": ["from_file"],
+    "LockedModel": ["predict", "save"],
+}
 
 
 def public_names() -> dict[str, dict[str, Any]]:

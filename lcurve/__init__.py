@@ -9,17 +9,21 @@ from typing import TYPE_CHECKING, Any
 from lcurve.version import __version__
 
 if TYPE_CHECKING:
-    from lcurve.api import fit, ingest, inspect, open, plan, predict, run
+    from lcurve.api import fit, ingest, inspect, open, open_study, plan, predict, run, study
     from lcurve.cohort.bundled import bundled_data
     from lcurve.cohort.settings import Data
     from lcurve.cohort.simulate import simulate
     from lcurve.errors import InputError, LcurveError
     from lcurve.locked.model import LockedModel, load_model
     from lcurve.pipeline.definition import Model
+    from lcurve.studies.study import Study
     from lcurve.sweep.schemes import Split
     from lcurve.sweep.spec import Sweep
 
 _HOMES = {
+    "study": "api",
+    "open_study": "api",
+    "Study": "studies.study",
     "run": "api",
     "open": "api",
     "plan": "api",
@@ -46,6 +50,7 @@ __all__ = [
     "LockedModel",
     "Model",
     "Split",
+    "Study",
     "Sweep",
     "__version__",
     "bundled_data",
@@ -54,10 +59,12 @@ __all__ = [
     "inspect",
     "load_model",
     "open",
+    "open_study",
     "plan",
     "predict",
     "run",
     "simulate",
+    "study",
 ]
 
 

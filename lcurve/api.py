@@ -1,6 +1,6 @@
 """Running a sweep, opening its cube, and locking one of its models."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, cast
 
 import xarray as xr
@@ -10,6 +10,7 @@ from lcurve.cohort.settings import Data, with_data_keys
 from lcurve.cube import Cube
 from lcurve.storage import Location
 from lcurve.store.reading import open_cube
+from lcurve.studies.options import takes_options
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,8 +20,80 @@ if TYPE_CHECKING:
     from lcurve.locked.model import LockedModel
     from lcurve.report.cohort_report import InspectionReport
     from lcurve.runner.estimate.preview import Preview
+    from lcurve.studies.study import Study
     from lcurve.sweep.plan import Plan
     from lcurve.sweep.spec import Sweep
+
+
+@takes_options()
+def study(
+    data: Data | Mapping[str, Any],
+    output: Location = "lcurve-study",
+    *,
+    client: "Client | None" = None,
+    workers: int | None = None,
+    overwrite: bool = False,
+    progress: bool = True,
+    options: dict[str, Any],
+) -> "Study":
+    """Begin or resume a study or, if its cohort has grown, run its next stage.
+
+    The other keywords are the question. With none of them, the earlier question stands.
+
+    Parameters
+    ----------
+    data
+        A `Data`, or a dictionary of its keys. Tables in memory are stored in the study's folder.
+    output
+        The study's folder, which gets a sweep file, the results and the report.
+    client, workers
+        As for `run`.
+    overwrite
+        Discard results that a change has outdated. Your edits and earlier stages stay.
+    progress
+        Show a progress bar.
+
+    Examples
+    --------
+    >>> data = {"matrix": "counts.tsv", "samples": "samples.tsv", "label": "status"}
+    >>> study = lcurve.study(data, "my-study", target=0.7, sample_cost=150, progress=False)
+    >>> study.design().verdict
+    'assured'
+    """
+    from lcurve.runner.cluster import ClusterChoice
+    from lcurve.runner.launch import launch
+    from lcurve.runner.progress import Progress
+    from lcurve.studies.beginning import begin
+    from lcurve.studies.folder import StudyFolder
+    from lcurve.studies.study import Study, conclude
+
+    cluster, shown = ClusterChoice(client, workers), Progress(shown=progress)
+    folder = StudyFolder(output)
+    planned = begin(folder, data, options, overwrite=overwrite, say=shown.warn)
+    tally = launch(planned, cluster, shown, overwrite=overwrite)
+    opened = Study(output)
+    if tally.failed < tally.cells:
+        conclude(folder)
+        opened.report()
+    return opened
+
+
+def open_study(folder: Location) -> "Study":
+    """The study that `study` keeps in a folder. Opening one writes nothing.
+
+    Parameters
+    ----------
+    folder
+        Its folder.
+
+    Examples
+    --------
+    >>> lcurve.open_study("my-study").cube.sizes["sample"]
+    120
+    """
+    from lcurve.studies.study import Study
+
+    return Study(folder)
 
 
 def open(location: Location) -> Cube:

@@ -328,7 +328,7 @@ class CubeAccessor:
         counted_share: float | None = None, patient_cost: float = 0.0, fixed_cost: float = 0.0,
         failure_rate: float = 0.0, reuse_pilot: bool = True, currency: str = '',
         validation: bool = True, half_width: float | None = None,
-        validate_above: float | None = None,
+        validate_above: float | None = None, stages: DataFrame | None = None,
     ) -> None:
         """Write one HTML page with a planner, a paragraph for a grant, and the evidence."""
 

@@ -43,7 +43,8 @@ class _ByTask(TyperGroup):
         if cmd_name not in COMMANDS:
             ctx.fail(f"No such command {cmd_name!r}. {suggestion(cmd_name, COMMANDS)}")
         alone = typer.Typer(**_PLAIN)
-        alone.command(cmd_name)(COMMANDS[cmd_name])
+        layout = study.GroupedHelp if cmd_name == "study" else None
+        alone.command(cmd_name, cls=layout)(COMMANDS[cmd_name])
         return typer.main.get_command(alone)
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:

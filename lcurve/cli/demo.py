@@ -1,6 +1,7 @@
 """`lcurve demo`: a real pilot's verdict, and then what the whole cohort makes of its forecast."""
 
 import re
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +10,7 @@ from typer import Argument
 from lcurve.cli import sweeps
 from lcurve.cli.options import Format, open_results, print_answers, say
 from lcurve.cli.results import announce
-from lcurve.cli.study import conclude
+from lcurve.cli.study import run_stage
 from lcurve.errors import InputError
 
 PILOT_PATIENTS = 150
@@ -74,6 +75,8 @@ def demo(
     workers: sweeps.Workers = None,
 ) -> None:
     """Plan a study from 150 real patients, then check it on 1,000."""
+    from lcurve.cohort.settings import Data
+
     _unpack(folder)
     say(
         Format.TABLE,
@@ -81,18 +84,15 @@ def demo(
         "{currency} {sample_cost} a sample and {million_reads_cost} a million reads, what would an "
         "accuracy of {target} cost?".format(**QUESTION),
     )
-    sweeps.run_sweep(
-        str(folder / "sweep.toml"),
-        lambda results: conclude(results, QUESTION, str(folder / "report.html")),
-        cluster={"workers": workers},
-    )
+    pilot = Data(matrix=folder / "data/counts.tsv.gz")
+    run_stage(pilot, str(folder), QUESTION, workers=workers, overwrite=False)
     print()
     say(
         Format.TABLE,
         "Was it right? Here is the whole cohort that the pilot was drawn from, at 100k reads.",
     )
     sweeps.run_sweep(
-        str(folder / "everyone.toml"),
+        partial(sweeps.plan_of_file, str(folder / "everyone.toml")),
         lambda results: _look_back(folder, results),
         cluster={"workers": workers},
     )

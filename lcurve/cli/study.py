@@ -1,27 +1,68 @@
 """`lcurve study`: from a pilot's files to the verdict and the report, in one command."""
 
 import shlex
+from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
+from typer.core import TyperCommand
 
 from lcurve.cli import sweeps
-from lcurve.cli.data_options import reading_progress, with_data_options
-from lcurve.cli.options import QUESTION, Format, open_results, print_answers, say, with_options
+from lcurve.cli.data_options import with_data_options
+from lcurve.cli.options import QUESTION, Format, print_answers, say, with_options
 from lcurve.cli.results import announce
-from lcurve.errors import InputError
-from lcurve.question import Question
-from lcurve.text import duration, flag, joined, suggestion
+from lcurve.question import METRIC_OPTIONS, PRICES, Question
+from lcurve.text import duration
 
 if TYPE_CHECKING:
     from lcurve.cohort.settings import Data
-    from lcurve.outcomes.base import Outcome
-    from lcurve.outcomes.metric import Metric
+    from lcurve.studies.folder import StudyFolder
     from lcurve.sweep.plan import Plan
 
-FOLDS = 20
+# By parameter. An option that is in none of these stands under its kind's last heading.
+_OPTION_GROUPS = {
+    "Start with these": (
+        *("samples", "label", "output", "validate_above", "target", "budget", "sample_cost"),
+        "million_reads_cost",
+    ),
+    "To predict a number, or survival": (
+        *("response", "time", "event", "event_value", "censored_time", "start_date", "follow_up"),
+    ),
+    "The samples": ("covariates", "group", "batch", "exclude", "outcome_name", "source"),
+    "The score": ("metric", "of_class", *(name for name in METRIC_OPTIONS if name != "label")),
+    "Other costs": (*PRICES, "fixed_cost", "site_cost", "reuse_pilot", "currency"),
+    "The design and its validation": (),
+    "Reading the files, where lcurve asks": (),
+    "Running": ("workers", "overwrite", "help"),
+}
+
+
+class GroupedHelp(TyperCommand):
+    """The options of `study` under headings, with those that every study needs first."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {"Arguments": []}
+        sections |= {heading: [] for heading in _OPTION_GROUPS}
+        parameters = {parameter.name: parameter for parameter in self.get_params(ctx)}
+        listed = [name for names in _OPTION_GROUPS.values() for name in names]
+        for name in dict.fromkeys([*listed, *parameters]):
+            if name in parameters and (entry := parameters[name].get_help_record(ctx)):
+                sections[_heading_of(name)].append(entry)
+        for heading, entries in sections.items():
+            with formatter.section(heading):
+                formatter.write_dl(entries)
+
+
+def _heading_of(name: str | None) -> str:
+    for heading, names in _OPTION_GROUPS.items():
+        if name in names:
+            return heading
+    if name == "matrix":
+        return "Arguments"
+    if name in QUESTION:
+        return "The design and its validation"
+    return "Reading the files, where lcurve asks"
 
 
 @with_data_options()
@@ -36,7 +77,11 @@ def study(
     ] = None,
     workers: sweeps.Workers = None,
     overwrite: Annotated[
-        bool, Option("--overwrite", help="Start afresh, as after adding samples to the pilot.")
+        bool,
+        Option(
+            "--overwrite",
+            help="Discard results that a change has outdated. Your edits and earlier stages stay.",
+        ),
     ] = False,
     *,
     given: dict[str, Any],
@@ -44,68 +89,62 @@ def study(
     """Go from a pilot's files to a verdict and a report.
 
     It writes an ordinary sweep file, which you may edit, and runs it. Running the command again
-    resumes. With no target or budget, it shows what each budget buys.
+    resumes or, once the sheet has grown, starts the study's next stage. With no goal, it shows
+    what each budget buys.
     """
-    from lcurve.storage import is_url
+    if of_class is not None:
+        given["label"] = of_class
+    run_stage(data, output, given, workers=workers, overwrite=overwrite)
+    design = f"`lcurve design {shlex.quote(output)}`"
+    say(Format.TABLE, f"Open it to try other targets and prices, or use {design}.")
 
-    given |= {} if of_class is None else {"label": of_class}
-    asked = Question(**given)
-    if data.outcome_kind:
-        _declared_metric(asked, data.outcome_kind).check_target(asked.target)
-    if is_url(output):
-        raise InputError("The output must be a local folder. For a URL, see `lcurve init`.")
-    sweep = Path(output) / "sweep.toml"
-    if sweep.exists() and not overwrite:
-        _refuse_other_data(sweep, data)
-    else:
-        _write_sweep(sweep, data)
 
-    def prepare(planned: "Plan") -> None:
-        _check_options(asked, planned.cohort.outcome)
+def run_stage(
+    data: "Data", output: str, question: dict[str, Any], *, workers: int | None, overwrite: bool
+) -> None:
+    """Begin or resume a stage, then print its answer and write its report."""
+
+    # The imports are inside, so that the workers' process can start first.
+    def plan(progress: Callable[[float], None]) -> "Plan":
+        from lcurve.studies.beginning import begin
+        from lcurve.studies.folder import StudyFolder
+
+        folder = StudyFolder(output)
+        planned = begin(folder, data, question, overwrite=overwrite, say=_tell, progress=progress)
         _say_how_long(planned, workers, is_afresh=overwrite)
+        return planned
 
-    def finish(results: str) -> None:
-        conclude(results, given, str(Path(output) / "report.html"))
-        design = f"`lcurve design {shlex.quote(results)}`"
-        say(Format.TABLE, f"Open it to try other targets and prices, or use {design}.")
+    def finish(_results: str) -> None:
+        from lcurve.studies.folder import StudyFolder
 
-    sweeps.run_sweep(
-        str(sweep), finish, cluster={"workers": workers}, overwrite=overwrite, prepare=prepare
-    )
+        _conclude(StudyFolder(output))
+
+    sweeps.run_sweep(plan, finish, cluster={"workers": workers}, overwrite=overwrite)
 
 
-def conclude(results: str, given: dict[str, Any], report: str) -> None:
+def _conclude(folder: "StudyFolder") -> None:
     """Print the verdict, or what each budget buys, and write the report."""
     from lcurve.analysis.findings import confounding
     from lcurve.report import answers
+    from lcurve.report.stages import stages_answer
+    from lcurve.studies.study import Study, conclude
 
-    cube, asked = open_results(results), Question(**given)
+    conclude(folder)
+    opened = Study(folder.path)
+    cube, asked = opened.cube, Question(**opened.question)
     found = [(answers.design if asked.has_goal else answers.frontier)(cube, asked)]
     if answers.has_added_value(cube) and not confounding(cube):
         found.append(answers.added_value(cube, asked))
+    if len(stages := opened.stages) > 1:
+        found.append(stages_answer(stages))
     print_answers(found)
     print(flush=True)
-    cube.lcurve.report(report, **given)
-    announce(report)
+    opened.report()
+    announce(str(folder.page))
 
 
-def _declared_metric(asked: Question, outcome: "Outcome | type[Outcome]") -> "Metric":
-    name = str(asked.metric or outcome.default_metric)
-    if name not in outcome.metrics:
-        raise InputError(
-            f"{name!r} is not a metric for {outcome.noun}. {suggestion(name, outcome.metrics)}"
-        )
-    needs_class = outcome.metrics[name].per_class or (asked.prevalence and "label" in outcome.keys)
-    if needs_class and asked.label is None:
-        raise InputError("Say which class the score or prevalence is about, with --class.")
-    return outcome.metrics[name]
-
-
-def _check_options(asked: Question, outcome: "Outcome") -> None:
-    """A class, cut-off or horizon that does not suit the cohort is refused before the sweep."""
-    from lcurve.analysis.design.validation import metric_options
-
-    _declared_metric(asked, outcome).with_options(outcome, **metric_options(outcome, asked))
+def _tell(sentence: str) -> None:
+    say(Format.TABLE, sentence)
 
 
 def _say_how_long(planned: "Plan", workers: int | None, *, is_afresh: bool) -> None:
@@ -115,44 +154,3 @@ def _say_how_long(planned: "Plan", workers: int | None, *, is_afresh: bool) -> N
         planned = replace(planned, sweep=planned.sweep.model_copy(update={"output": None}))
     if seconds := preview(planned, workers=workers, worker_memory=None, timed=True).seconds:
         print(f"This should take about {duration(seconds)}. After Ctrl-C, it resumes.", flush=True)
-
-
-def _write_sweep(path: Path, data: "Data") -> None:
-    from lcurve.cohort.inspect.settling import settle
-    from lcurve.cohort.read.reader import read_cohort
-    from lcurve.storage.owned import check_file, write_file
-    from lcurve.sweep.starter import SWEEP_FILE, starter_text
-
-    check_file(path, SWEEP_FILE)
-    with reading_progress() as progress:
-        dataset = read_cohort(data, progress=progress)
-    settled = settle(dataset, data, path.parent / "sweep-groups.tsv")
-    values = dataset.attrs["values"]
-    text = starter_text(settled, values, path.parent, ".", folds=FOLDS, with_control=True)
-    write_file(path, text.encode(), SWEEP_FILE)
-    announce(str(path))
-
-
-def _refuse_other_data(path: Path, data: "Data") -> None:
-    """A sweep file that is there is run as it stands, so it must be about the same cohort."""
-    from lcurve.cohort.settings import LISTS_OR_FILES, LOCATIONS
-    from lcurve.storage import resolve
-    from lcurve.sweep.spec import Sweep
-
-    def comparable(key: str, value: Any) -> Any:
-        if key in LOCATIONS and isinstance(value, list | tuple):
-            return [comparable(key, item) for item in value]
-        is_path = key in (*LOCATIONS, *LISTS_OR_FILES) and isinstance(value, str | Path)
-        return resolve(value) if is_path else value
-
-    written = Sweep.from_file(path).data
-    changed = [
-        key if key == "matrix" else flag(key)
-        for key in sorted(data.model_fields_set)
-        if comparable(key, getattr(data, key)) != comparable(key, getattr(written, key))
-    ]
-    if changed:
-        raise InputError(
-            f"{path} is for a study with another {joined(changed)}. Choose another folder with "
-            "--output, or add --overwrite to replace that study."
-        )

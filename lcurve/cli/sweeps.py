@@ -4,6 +4,7 @@ import shlex
 import sys
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -82,7 +83,7 @@ def run(
     cluster = {"workers": workers, "scheduler": scheduler, "scheduler_file": scheduler_file}
     tls = {"tls_ca_file": tls_ca_file, "tls_cert": tls_cert, "tls_key": tls_key}
     run_sweep(
-        sweep,
+        partial(plan_of_file, sweep),
         print_summary,
         cluster=cluster | tls | {"wait": wait_for_cluster},
         retry_failed=retry_failed,
@@ -91,17 +92,26 @@ def run(
     )
 
 
+def plan_of_file(sweep: str, progress: Callable[[float], None]) -> "Plan":
+    from lcurve.store.resume import continuing_plan
+    from lcurve.sweep.spec import Sweep
+
+    return continuing_plan(Sweep.from_file(sweep), progress=progress)
+
+
 def run_sweep(
-    sweep: str,
+    make_plan: Callable[[Callable[[float], None]], "Plan"],
     conclude: Callable[[str], None],
     *,
     cluster: dict[str, Any],
     retry_failed: bool = False,
     overwrite: bool = False,
     wait_for_lease: bool = False,
-    prepare: Callable[["Plan"], None] | None = None,
 ) -> None:
-    """Run a sweep file, and hand its output to `conclude` unless every cell failed."""
+    """Run a plan, and hand its output to `conclude` unless every cell failed.
+
+    `make_plan` is given a function to call with the share of the data that it has read.
+    """
     from lcurve.runner.fork_server import fork_server
 
     is_remote = cluster.get("scheduler") or cluster.get("scheduler_file")
@@ -110,14 +120,10 @@ def run_sweep(
         from lcurve.runner.cluster import ClusterChoice
         from lcurve.runner.launch import launch, output_of
         from lcurve.runner.progress import Progress
-        from lcurve.store.resume import continuing_plan
-        from lcurve.sweep.spec import Sweep
 
         chosen = ClusterChoice(**cluster)
         with given.reading_progress() as progress:
-            planned = continuing_plan(Sweep.from_file(sweep), progress=progress)
-        if prepare:
-            prepare(planned)
+            planned = make_plan(progress)
         tally = launch(
             planned,
             chosen,

@@ -100,10 +100,10 @@ class Sweep(SettingsTable):
         >>> lcurve.Sweep.from_file("sweep.toml").N
         [20, 40, 'max']
         """
-        return cls._from_table(read_table(location), location)
+        return cls.from_table(read_table(location), location)
 
     @classmethod
-    def _from_table(cls, table: dict[str, Any], location: storage.Location) -> Self:
+    def from_table(cls, table: dict[str, Any], location: storage.Location) -> Self:
         """The sweep that a file at `location` would give, if it held this table."""
         try:
             sweep = cls(**table)

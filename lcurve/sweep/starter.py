@@ -128,10 +128,19 @@ def starter_sizes(cohort: Cohort, splits: Scheme) -> list[int | str]:
     [largest] = resolve_sizes(["max"], splits, cohort.outcome)
     needed = smallest_size(splits, cohort.outcome)
     smallest = min(max(needed, largest // 16, min(20, largest // 3)), largest)
-    rounded = {_round_up(size) for size in np.geomspace(smallest, largest, 6)[:-1]}
-    sizes = np.array(sorted(size for size in rounded if size < 0.9 * largest), dtype=int)
+    sizes = np.array(size_ladder(smallest, largest), dtype=int)
     unfilled = is_unfilled(sizes, mean_sizes(splits, sizes.tolist()), splits.groups)
     return [*sizes[~unfilled].tolist(), "max"]
+
+
+def size_ladder(smallest: int, largest: int) -> list[int]:
+    """The round sizes below the largest.
+
+    >>> size_ladder(20, 120)
+    [20, 30, 45, 60, 85]
+    """
+    rounded = {_round_up(size) for size in np.geomspace(smallest, largest, 6)[:-1]}
+    return sorted(size for size in rounded if size < 0.9 * largest)
 
 
 def _round_up(size: float) -> int:

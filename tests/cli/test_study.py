@@ -1,13 +1,11 @@
 """From files to the report in one command, on the user's cohort and on the demo's."""
 
-import shutil
-
 import pytest
 
 import lcurve
 from lcurve.cli import demo
-from lcurve.cli import study as command
 from lcurve.report.page import document
+from lcurve.studies import beginning
 from lcurve.sweep import starter
 from tests.support.sweeps import tables
 
@@ -20,7 +18,7 @@ def _quick(study, client, monkeypatch):
     monkeypatch.chdir(study.folder)
     monkeypatch.setattr(document, "sections", lambda *_: [])
     monkeypatch.setattr(document, "_planner", lambda *_: document._NO_PLANNER)
-    monkeypatch.setattr(command, "FOLDS", 4)
+    monkeypatch.setattr(beginning, "FOLDS", 4)
     monkeypatch.setattr(starter, "_MODELS", {"nsc": "shrunken_centroids"})
     with client.as_current():
         yield
@@ -41,13 +39,15 @@ def test_study_runs_resumes_and_takes_a_larger_pilot(cli, study):
     assert cli("design", "lcurve-study", *asked, "--label", "class2").out in again.out
     assert "sensitivity for class2" in (study.folder / "lcurve-study/report.html").read_text()
 
-    shutil.copy("counts.tsv", "other.tsv")
+    tables(n_samples=60, **settings)[0][:-1].to_csv("other.tsv", sep="\t")
     other = cli("study", "other.tsv", *STUDY[2:])
     assert (other.status, "another matrix" in other.err) == (2, True)
 
     study.write_cohort(*tables(n_samples=90, **settings))
-    assert "--overwrite" in cli(*STUDY).err
-    assert cli(*STUDY, "--overwrite").status == 0
+    grown = " ".join(cli(*STUDY).out.split())
+    assert "Stage 2 begins" in grown
+    assert "The earlier question stands: --metric sensitivity" in grown
+    assert "stage 1 forecast" in grown
     assert lcurve.open("lcurve-study")["N"].max() == 72
 
 

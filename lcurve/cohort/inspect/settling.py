@@ -50,7 +50,7 @@ def settle(dataset: xr.Dataset, data: Data, groups_file: Path) -> Settled:
             column = next(x for n in count() if (x := _SETS + "_" * n) not in cohort.sheet)
             ids = sheet_of(dataset).index.to_series()
             sets = pd.Series(cohort.groups, cohort.sheet.index).reindex(ids.index).fillna(ids)
-            saved = _save(sets.rename(column), groups_file)
+            saved = save_groups(sets.to_frame(column), groups_file)
             sheets = data.samples if isinstance(data.samples, list) else [data.samples]
             sheets = [*(x for x in sheets if x is not None), os.path.relpath(saved)]
             data = data.model_copy(update={"samples": sheets})
@@ -92,7 +92,7 @@ def _grouped(cohort: Cohort, data: Data) -> tuple[Cohort, str | None, list[str]]
     return cohort, column if column and (cohort.sheet[column] != "").all() else None, remarks
 
 
-def _save(sets: pd.Series, path: Path) -> Path:
+def save_groups(sets: pd.DataFrame, path: Path) -> Path:
     """Beside an earlier sheet that differs, since the user may have corrected that one."""
     content = sets.rename_axis("sample").to_csv(sep="\t", lineterminator="\n").encode()
     names = (path.with_stem(f"{path.stem}-{n}") if n > 1 else path for n in count(1))

@@ -29,6 +29,7 @@ from lcurve.report.methods_paragraph import methods_paragraph, references
 from lcurve.report.page.caveats import caveats
 from lcurve.report.page.planner import Planner
 from lcurve.report.page.sections import MOST_ROWS, Picture, measured_sections, sections
+from lcurve.report.stages import stages_answer
 from lcurve.report.tables import for_reading, is_number_column
 from lcurve.report.verdicts import Verdict, other_findings, verdict
 from lcurve.report.wording import (
@@ -56,7 +57,9 @@ _HEADINGS = {
 
 
 @takes_question()
-def write_report(cube: xr.Dataset, location: Location, question: Question) -> None:
+def write_report(
+    cube: xr.Dataset, location: Location, question: Question, *, stages: pd.DataFrame | None = None
+) -> None:
     """Write one HTML page with a planner, a paragraph for a grant, and the evidence.
 
     The options set where the planner starts. All can be left out.
@@ -65,6 +68,8 @@ def write_report(cube: xr.Dataset, location: Location, question: Question) -> No
     ----------
     location
         A path or URL that ends in .html.
+    stages
+        A study's `stages`, to show beside this one.
 
     Examples
     --------
@@ -73,10 +78,10 @@ def write_report(cube: xr.Dataset, location: Location, question: Question) -> No
     if not redact(location).lower().endswith((".html", ".htm")):
         raise InputError(f"Cannot write a report to {redact(location)!r}. End the name in .html.")
     check_file(location, REPORT)
-    write_file(location, report_html(cube, question).encode(), REPORT)
+    write_file(location, report_html(cube, question, stages).encode(), REPORT)
 
 
-def report_html(cube: xr.Dataset, asked: Question) -> str:
+def report_html(cube: xr.Dataset, asked: Question, stages: pd.DataFrame | None = None) -> str:
     cube = anonymous(cube)
     metric, plotly = metric_of(cube, asked), get_plotlyjs()
     try:
@@ -114,6 +119,7 @@ def report_html(cube: xr.Dataset, asked: Question) -> str:
         remarks=[it.sentence for it in found if it.kind in _MINOR_FINDINGS],
         scope=scope_sentence(cube),
         **decision,
+        stages=stages_answer(stages) if stages is not None and len(stages) > 1 else None,
         sections=evidence,
         caveats=caveats(cube),
         methods=methods,
