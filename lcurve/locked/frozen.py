@@ -72,7 +72,7 @@ class FrozenModel:
         values, reads = X, np.full(len(X), np.nan)
         if self.read_shares is not None:
             values, reads = self._normalised_counts(X, self.read_shares)
-        elif self.fitted.reads_genes:
+        elif self.needed.any():
             values = self.normaliser.transform(X)
         missing = np.isnan(values[:, self.fitted.genes_selected]).sum(axis=1)
         fault = self.training_range.faults(X, values, reads)

@@ -1,7 +1,7 @@
 """Fit one model of a sweep on its whole cohort."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
 from typing import Any
@@ -23,6 +23,7 @@ from lcurve.locked.calls import Limits
 from lcurve.locked.characteristics import TrainingSet, characteristics
 from lcurve.locked.file_format import UnsavableError, encode
 from lcurve.locked.frozen import FrozenModel, Threshold
+from lcurve.locked.linear import linear_form, weighted_genes
 from lcurve.locked.membership import Membership
 from lcurve.locked.model import LockedModel, Provenance
 from lcurve.locked.reading import reading_of
@@ -165,8 +166,12 @@ class _Fits:
     def frozen(self, threshold: Threshold | None) -> FrozenModel:
         kind, raw = self.cohort.kind, self.raw
         normaliser, training, fitted = self._fit(slice(None))
+        if not weighted_genes(fitted, linear_form(fitted)).any():
+            # New samples then need no genes, and are not judged by them.
+            nothing = np.zeros_like(fitted.genes_selected)
+            fitted = replace(fitted, genes_selected=nothing, genes_used=nothing)
         shares = None
-        if kind == "counts" and fitted.reads_genes:
+        if kind == "counts" and fitted.genes_selected.any():
             counted_reads = raw.sum(axis=1, dtype=np.float64)
             shares = np.einsum("i,ij->j", 1 / np.maximum(counted_reads, 1), raw)
             shares /= shares.sum()
@@ -240,7 +245,7 @@ class _Fits:
 
     def _needed(self, fitted: FittedModel) -> NDArray[np.bool_]:
         """The selected genes; or all, if they inform the size factor or a gap's imputation."""
-        if not fitted.reads_genes:
+        if not fitted.genes_selected.any():
             return fitted.genes_selected
         imputes_from_all = self.model.steps[0].identity["method"] not in ("panel", "median")
         return fitted.genes_selected | imputes_from_all | (self.cohort.kind in ("counts", "scaled"))

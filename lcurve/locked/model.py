@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -16,10 +17,12 @@ from lcurve.cohort.dataset import sheet_of
 from lcurve.cohort.gene_ids import GeneIds
 from lcurve.cohort.settings import Data
 from lcurve.errors import InputError, LcurveError
+from lcurve.locked import by_hand
 from lcurve.locked.calls import Limits, check_horizon, notes_on_calls, prediction_table
 from lcurve.locked.characteristics import TrainingSet
 from lcurve.locked.file_format import decode, encode, read_archive, write_archive
 from lcurve.locked.frozen import FrozenModel, Threshold
+from lcurve.locked.linear import Linear, coefficient_table, linear_form, weighted_genes
 from lcurve.locked.membership import Membership
 from lcurve.locked.migrations import upgraded
 from lcurve.locked.new_samples import NewSamples, check_absent, read_covariates, read_samples
@@ -120,6 +123,42 @@ class LockedModel:
     def threshold(self) -> Threshold | None:
         """The class that is called at a threshold, if the model was fitted with one."""
         return self.frozen.threshold
+
+    @property
+    def weighted_genes(self) -> list[str]:
+        """The genes that have a weight. Those of `genes` that have none serve to normalise them."""
+        has_weight = weighted_genes(self.frozen.fitted, self._linear_form)
+        return [self.cohort_genes[at] for at in np.flatnonzero(has_weight)]
+
+    @property
+    def coefficients(self) -> pd.DataFrame | None:
+        """A linear model's intercept and weights, by gene or covariate; None for any other model.
+
+        There is one column, `coefficient`, or one for each of three or more classes. Genes without
+        a weight are left out. `attrs["formula"]` says how to get from raw values to a prediction.
+        """
+        if self._linear_form is None:
+            return None
+        encoder = self.frozen.fitted.encoder
+        table = coefficient_table(self._linear_form, self.cohort_genes, encoder, self.classes)
+        table.attrs["formula"] = by_hand.formula(self.frozen, self.classes)
+        return table
+
+    @property
+    def size_factor_reference(self) -> pd.DataFrame | None:
+        """By gene, what a sample is compared with for its size factor, if it gets one."""
+        if not self.frozen.needed.any():
+            return None
+        return by_hand.size_factor_reference(self.frozen.normaliser, self.cohort_genes)
+
+    @property
+    def baseline_survival(self) -> pd.Series | None:
+        """For survival: the chance of no event at a risk of 0, from each time until the next."""
+        return by_hand.baseline_survival(self.frozen)
+
+    @cached_property
+    def _linear_form(self) -> Linear | None:
+        return linear_form(self.frozen.fitted)
 
     def predict(
         self,
