@@ -34,8 +34,9 @@ def intended_use(
         for name, value in {"of_class": of_class, "prevalence": prevalence}.items():
             if value is not None:
                 raise InputError(f"{option(name)} is for a model of classes. Leave it out.")
-        horizon = _horizon(model, patients, claim.horizon, horizon)
-        return Use(horizon=horizon, is_case_control=is_case_control)
+        time = _horizon(model, patients, claim.horizon, horizon)
+        is_chosen = time is not None and horizon is None and claim.horizon is None
+        return Use(horizon=time, is_case_control=is_case_control, is_horizon_chosen=is_chosen)
 
     label = _class_to_find(model, of_class)
     if prevalence is None and label == _class_to_find(model, None):

@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,9 @@ import pandas as pd
 from lcurve.analysis.validation.claims import Judgement, judge
 from lcurve.analysis.validation.measures import Gain, Measure, Use, gains, measures
 from lcurve.analysis.validation.patients import ValidationSet
+from lcurve.analysis.validation.risks import Risks, risks_of
 from lcurve.analysis.validation.subgroups import FEWEST_PATIENTS, Subgroups, subgroups
+from lcurve.analysis.validation.survival import RiskGroup, risk_groups
 from lcurve.arrays import Mask
 from lcurve.claim import Claim
 from lcurve.cohort.batches import batches_of
@@ -21,7 +25,7 @@ from lcurve.errors import InputError
 from lcurve.locked.characteristics import Characteristic, characteristics
 from lcurve.locked.intended_use import intended_use
 from lcurve.locked.model import LockedModel
-from lcurve.locked.new_samples import NewSamples
+from lcurve.locked.new_samples import NewSamples, covariate_as_trained
 from lcurve.locked.scoring import validation_set
 from lcurve.outcomes import OUTCOMES
 from lcurve.text import counted, data_key, listing, option
@@ -72,7 +76,8 @@ class Evidence:
 
     model: LockedModel
     use: Use
-    outcome_columns: dict[str, str]
+    outcome_name: str
+    """In the user's words, or else by its column."""
     flow: Flow
     eligible: ValidationSet
     """The samples with an outcome, whether or not they have a prediction."""
@@ -90,6 +95,25 @@ class Evidence:
     extrapolated: int
     """The scored samples that are unlike the training samples."""
     notes: list[str]
+
+    @property
+    def main_measure(self) -> Measure:
+        return self.measures[self.judgement.score.metric.name]
+
+    @property
+    def slope(self) -> Measure | None:
+        return self.measures.get("calibration_slope")
+
+    @cached_property
+    def risks(self) -> list[Risks]:
+        """To judge calibration by: of the class to find, else of each class, or of the event."""
+        prevalence = self.use.prevalence if self.use.is_case_control else None
+        return risks_of(self.patients, replace(self.use, prevalence=prevalence))
+
+    @cached_property
+    def risk_groups(self) -> list[RiskGroup]:
+        has_curves = self.patients.outcome.events is not None and not self.use.is_case_control
+        return risk_groups(self.patients) if has_curves else []
 
 
 def gather_evidence(
@@ -129,11 +153,10 @@ def gather_evidence(
         _refuse_training_samples(against, theirs, new)
         comparison = _comparison(against, theirs, new.sheet.index[is_scored], patients, measured)
 
-    covariates = None if new.covariates is None else new.covariates[is_scored]
     return Evidence(
         model=model,
         use=use,
-        outcome_columns=dict(new.data.outcome_columns),
+        outcome_name=_outcome_name(new.data),
         flow=flow,
         eligible=eligible,
         patients=patients,
@@ -141,7 +164,7 @@ def gather_evidence(
         measures=measured,
         comparison=comparison,
         by={name: _subgroups(name, new.sheet[is_scored], patients, judgement) for name in by},
-        characteristics=characteristics(patients.outcome, covariates),
+        characteristics=characteristics(patients.outcome, _covariates(model, new)[is_scored]),
         median_reads=float(np.median(new.results.reads[is_scored])),
         can_recognise=new.can_recognise,
         absent_genes=len(new.absent_genes),
@@ -188,6 +211,24 @@ def _cause(new: NewSamples, row: int) -> str:
     if " missing; " in reason:
         return "a missing covariate"
     return "no class probable enough"
+
+
+def _outcome_name(data: Data) -> str:
+    *times, column = data.outcome_columns.values()
+    return data.outcome_name or (f"the time to {column}" if times else column)
+
+
+def _covariates(model: LockedModel, new: NewSamples) -> pd.DataFrame:
+    """Those of the training set that the sheet has, whether or not the model reads them."""
+    table = pd.DataFrame(index=new.sheet.index) if new.covariates is None else new.covariates.copy()
+    for trained in () if model.training is None else model.training.characteristics:
+        if trained.is_outcome or trained.name in table:
+            continue
+        levels = None if trained.counts is None else list(trained.counts)
+        # It only describes the patients, so the page can say that it is absent or unreadable.
+        with suppress(InputError):
+            table[trained.name] = covariate_as_trained(new.sheet, new.data, trained.name, levels)
+    return table
 
 
 def _batches(model: LockedModel, new: NewSamples) -> Any:

@@ -29,6 +29,8 @@ class Use:
     horizon: float | None = None
     is_case_control: bool = False
     """Whether the validation's patients were chosen by their outcome."""
+    is_horizon_chosen: bool = False
+    """Whether the horizon was taken from the validation's own events, for want of another."""
 
 
 @dataclass(frozen=True)

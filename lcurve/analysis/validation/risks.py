@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from lcurve.analysis.scores.intervals import normal_quantile, t_quantile, wilson
+from lcurve.analysis.validation.measures import Use
 from lcurve.analysis.validation.patients import ValidationSet
 from lcurve.analysis.validation.scores import Estimate
 from lcurve.analysis.validation.survival import event_share, quantile_groups
@@ -179,6 +180,18 @@ class EventRisks(Risks):
         expected = float(self.chance.mean())
         influence = self.patients.by_patient(self.weights * (self.chance - expected))
         return event_share(self.patients, self.horizon), Estimate(expected, influence=influence)
+
+
+def risks_of(patients: ValidationSet, use: Use) -> list[Risks]:
+    """Of the class to find, else of each class, or of the event; none if the model gives none."""
+    patients = patients.across_batches()
+    if use.horizon is not None:
+        return [] if use.is_case_control else [EventRisks(patients, use.horizon)]
+    if patients.probabilities is None:
+        return []
+    labels = patients.outcome.classes.tolist() if use.label is None else [use.label]
+    present = [label for label in labels if 0 < patients.is_of_class(label).mean() < 1]
+    return [ClassRisks(patients, label, use.prevalence) for label in present]
 
 
 def mean_error(patients: ValidationSet) -> Estimate:

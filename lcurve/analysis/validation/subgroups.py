@@ -35,6 +35,10 @@ class Subgroups:
     spread: Estimate
     """The SD of the groups' true scores, which a design takes as `site_sd`."""
 
+    @property
+    def groups(self) -> list[Subgroup]:
+        return self.named if self.rest is None else [*self.named, self.rest]
+
 
 def subgroups(metric: Metric, patients: ValidationSet, names: NDArray[np.str_]) -> Subgroups:
     """`names` holds each sample's group, or ""."""
