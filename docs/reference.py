@@ -15,6 +15,7 @@ import lcurve
 from lcurve.accessor import CubeAccessor
 
 _METHODS = {
+    "Validation": ["report"],
     "Study": ["design", "report", "fit"],
     "Sweep": ["from_file"],
     "LockedModel": ["predict", "save"],

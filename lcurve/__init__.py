@@ -9,13 +9,25 @@ from typing import TYPE_CHECKING, Any
 from lcurve.version import __version__
 
 if TYPE_CHECKING:
-    from lcurve.api import fit, ingest, inspect, open, open_study, plan, predict, run, study
+    from lcurve.api import (
+        fit,
+        ingest,
+        inspect,
+        open,
+        open_study,
+        plan,
+        predict,
+        run,
+        study,
+        validate,
+    )
     from lcurve.cohort.bundled import bundled_data
     from lcurve.cohort.settings import Data
     from lcurve.cohort.simulate import simulate
     from lcurve.errors import InputError, LcurveError
     from lcurve.locked.model import LockedModel, load_model
     from lcurve.pipeline.definition import Model
+    from lcurve.report.validation.result import Validation
     from lcurve.studies.study import Study
     from lcurve.sweep.schemes import Split
     from lcurve.sweep.spec import Sweep
@@ -31,6 +43,8 @@ _HOMES = {
     "inspect": "api",
     "fit": "api",
     "predict": "api",
+    "validate": "api",
+    "Validation": "report.validation.result",
     "load_model": "locked.model",
     "LockedModel": "locked.model",
     "Sweep": "sweep.spec",
@@ -52,6 +66,7 @@ __all__ = [
     "Split",
     "Study",
     "Sweep",
+    "Validation",
     "__version__",
     "bundled_data",
     "fit",
@@ -65,6 +80,7 @@ __all__ = [
     "run",
     "simulate",
     "study",
+    "validate",
 ]
 
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from lcurve.claim import Claim
     from lcurve.locked.model import LockedModel
     from lcurve.report.cohort_report import InspectionReport
+    from lcurve.report.validation.result import Validation
     from lcurve.runner.estimate.preview import Preview
     from lcurve.studies.study import Study
     from lcurve.sweep.plan import Plan
@@ -307,6 +308,84 @@ def predict(
     from lcurve.locked.model import LockedModel, load_model
 
     return (model if isinstance(model, LockedModel) else load_model(model)).predict(**arguments)
+
+
+def validate(
+    model: "LockedModel | Location",
+    matrix: Any,
+    samples: Any = None,
+    against: "LockedModel | Location | None" = None,
+    by: str | list[str] | None = None,
+    *,
+    label: str | None = None,
+    response: str | None = None,
+    time: str | None = None,
+    event: str | None = None,
+    of_class: str | None = None,
+    prevalence: float | None = None,
+    horizon: float | None = None,
+    validation_sampling: str | None = None,
+    impute_absent: bool = False,
+    extrapolate: bool = False,
+    progress: Callable[[float], None] | None = None,
+) -> "Validation":
+    """Test a locked model's claim on new patients, and find all that its paper reports.
+
+    Parameters
+    ----------
+    model
+        A locked model, or its file.
+    matrix, samples
+        The new samples, and their sheet. `matrix` may be an `lcurve.Data` with further options.
+    against
+        Another locked model of the same outcome, such as the clinical one, to compare with.
+    by
+        Sheet columns of centres or subgroups, in each of which the main score is given.
+    label, response, time, event
+        The sheet's columns of true outcomes. By default, those of the training sheet.
+    of_class
+        The class to find. By default the claim's or, of two, the rarer in training.
+    prevalence
+        That class's share in use, for predictive values and net benefit. By default the claim's.
+    horizon
+        For survival: the time at which risks are judged. By default the claim's, or else the
+        median time of the events.
+    validation_sampling
+        "consecutive", or "case-control" if patients were chosen by their outcome. By default the
+        claim's.
+    impute_absent, extrapolate, progress
+        As for `LockedModel.predict`.
+
+    Examples
+    --------
+    >>> validation = lcurve.validate("enet.lcurve", "new.tsv", "new-samples.tsv", by="stage")
+    >>> validation.scores.columns.tolist()
+    ['estimate', 'lower', 'upper', 'title']
+    """
+    from lcurve.locked.model import LockedModel, load_model
+    from lcurve.locked.validation import gather_evidence
+    from lcurve.report.validation.result import Validation
+
+    def locked(given: "LockedModel | Location") -> LockedModel:
+        return given if isinstance(given, LockedModel) else load_model(given)
+
+    keys = {"samples": samples, "label": label, "response": response, "time": time, "event": event}
+    given = dict(matrix) if isinstance(matrix, Data) else {"matrix": matrix}
+    given |= {key: value for key, value in keys.items() if value is not None}
+    evidence = gather_evidence(
+        locked(model),
+        Data(**given),
+        against=None if against is None else locked(against),
+        by=[by] if isinstance(by, str) else by or [],
+        of_class=of_class,
+        prevalence=prevalence,
+        horizon=horizon,
+        validation_sampling=validation_sampling,
+        impute_absent=impute_absent,
+        extrapolate=extrapolate,
+        progress=progress,
+    )
+    return Validation(evidence)
 
 
 @with_data_keys

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from lcurve.cli import cohorts, demo, locked, results, study, sweeps
+from lcurve.cli import cohorts, demo, locked, results, study, sweeps, validate
 from lcurve.cli.options import reconfigure
 from lcurve.cli.stopping import stopping_cleanly
 from lcurve.errors import LcurveError
@@ -23,7 +23,7 @@ TASKS: dict[str, dict[str, Callable[..., None]]] = {
     "Look at the scores": results.SCORES,
     "Look inside the fits": results.FITS,
     "Prepare a cohort": cohorts.COMMANDS,
-    "Use a model on new samples": locked.COMMANDS,
+    "Use a model on new samples": {**locked.COMMANDS, "validate": validate.validate},
 }
 COMMANDS = {name: command for task in TASKS.values() for name, command in task.items()}
 _PLAIN: dict[str, Any] = {

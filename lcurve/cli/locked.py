@@ -38,9 +38,15 @@ MinProbability = Annotated[
     float | None,
     Option("--min-probability", help="The least probability that a sample's class must have."),
 ]
+ImputeAbsent = Annotated[
+    bool, Option("--impute-absent", help="Treat genes that the matrix lacks as missing values.")
+]
+Extrapolate = Annotated[
+    bool, Option("--extrapolate", help="Also predict samples that are unlike the training samples.")
+]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the output if it exists.")]
 
-_OF_TRAINING = ("batch", "covariates", "scale", "library_size", "whole_assay", "genes")
+OF_TRAINING = ("batch", "covariates", "scale", "library_size", "whole_assay", "genes")
 _SUFFIXES = (".csv", ".tsv", ".json")
 
 
@@ -89,7 +95,7 @@ def fit(
     say(Format.TABLE, *locked.about.notes, *_description(locked), f"Wrote {redact(output)}.")
 
 
-@given.with_data_options(omit=_OF_TRAINING)
+@given.with_data_options(omit=OF_TRAINING)
 def predict(
     model: Annotated[str, Argument(help="A model file from `lcurve fit`.")],
     data: "Data",
@@ -107,13 +113,8 @@ def predict(
     max_missing: MaxMissing = None,
     max_missing_covariates: MaxMissingCovariates = None,
     min_probability: MinProbability = None,
-    impute_absent: Annotated[
-        bool, Option("--impute-absent", help="Treat genes that the matrix lacks as missing values.")
-    ] = False,
-    extrapolate: Annotated[
-        bool,
-        Option("--extrapolate", help="Also predict samples that are unlike the training samples."),
-    ] = False,
+    impute_absent: ImputeAbsent = False,
+    extrapolate: Extrapolate = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Predict new samples with a saved model, and score it if their outcomes are given."""

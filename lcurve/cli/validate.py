@@ -28,7 +28,11 @@ def validate(
     ] = None,
     of_class: Annotated[
         str | None,
-        Option("--class", help="The class to find. By default the claim's or, of two, the rarer."),
+        Option(
+            "--class",
+            "--of-class",
+            help="The class to find. By default the claim's or, of two, the rarer.",
+        ),
     ] = None,
     prevalence: Annotated[
         float | None, Option(help="That class's share in use, for PPV, NPV and net benefit.")

@@ -123,15 +123,19 @@ def read_covariates(sheet: pd.DataFrame, data: Data, known: TrainingRange) -> pd
             f"The model needs the covariates {listing(names)}. Give a sheet with those columns as "
             f"{option('samples')}."
         )
-    columns = {}
-    for name in names:
-        cells = find_column(sheet, name, "The model's covariate")
-        cells = cells[cells != ""]
-        if name in numbers:
-            columns[name] = column_numbers(cells, data.decimal) if len(cells) else np.nan
-        else:
-            columns[name] = respelt(cells, categories[name], match_case=data.match_case)
+    columns = {it: covariate_as_trained(sheet, data, it, categories.get(it)) for it in names}
     return pd.DataFrame(columns, sheet.index)
+
+
+def covariate_as_trained(
+    sheet: pd.DataFrame, data: Data, name: str, levels: Sequence[str] | None
+) -> pd.Series:
+    """Its known values: numbers, or categories if it had these `levels` in training."""
+    cells = find_column(sheet, name, "The model's covariate")
+    cells = cells[cells != ""]
+    if levels is not None:
+        return respelt(cells, levels, match_case=data.match_case)
+    return column_numbers(cells, data.decimal) if len(cells) else cells.astype(float)
 
 
 def respelt(cells: pd.Series, known: Sequence[str], *, match_case: bool) -> pd.Series:

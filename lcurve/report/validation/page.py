@@ -1,4 +1,4 @@
-"""A validation's page: one HTML file with no script, which needs no network and names no patient."""
+"""A validation's page: one HTML file that needs no script or network, and names no patient."""
 
 import base64
 import re

@@ -183,7 +183,7 @@ def _calibration(evidence: Evidence) -> Iterator[str]:
         yield f"The calibration slope is that of {regression}, with a robust variance."
     if evidence.risks:
         estimated = "" if outcome.has_classes else ", by Kaplan-Meier's method,"
-        yield f"Observed risks{estimated} were compared with those predicted, overall and in groups."
+        yield f"Observed risks{estimated} were compared with predicted ones, overall and in groups."
     if len(evidence.risks) == 1:
         yield "Net benefit was computed across thresholds (Vickers and Elkin 2006)."
     if evidence.risk_groups:

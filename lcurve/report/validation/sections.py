@@ -65,8 +65,8 @@ def _performance(evidence: Evidence) -> Iterator[Section]:
         main = evidence.main_measure
         across = with_interval(score(main.metric, patients.across_batches()), "95% interval ")
         texts.append(
-            f"Scores marked “within batches” compare only samples of the same batch, of which there "
-            f"are {patients.batch.max() + 1:,}. Across batches, as in the figures, the "
+            f"Scores marked “within batches” compare only samples of the same batch, of which "
+            f"there are {patients.batch.max() + 1:,}. Across batches, as in the figures, the "
             f"{main.metric.describe()} is {across}."
         )
     if use.is_case_control:
@@ -196,7 +196,7 @@ def _net_benefit(evidence: Evidence) -> Iterator[Section]:
 
 
 def decision_curves(models: dict[str, Risks], *, with_calls: bool) -> pd.DataFrame:
-    """By threshold: each model's net benefit, that of the first one's calls, and of acting on all."""
+    """By threshold: the net benefit of each model, the first one's calls, and acting on all."""
     ours = next(iter(models.values()))
     wanted = _TIMES_THE_SHARE * ours.observed_share
     last = next((end for end in _LAST_THRESHOLDS if end >= wanted), _LAST_THRESHOLDS[-1])

@@ -70,10 +70,11 @@ def findings(evidence: Evidence, lead: str = "95% interval ") -> Iterator[str]:
         promised = judgement.claim.half_width
         assert promised is not None
         decimals = decimals_to_tell(judgement.score.found, judgement.half_width, promised)
+        relation = "within" if judgement.is_precise else "more than"
         yield (
             f"Half the width of the {judgement.score.metric.title}'s interval was "
-            f"{number(judgement.half_width, decimals)}, which is "
-            f"{'within' if judgement.is_precise else 'more than'} the {promised:g} that was planned."
+            f"{number(judgement.half_width, decimals)}, which is {relation} "
+            f"the {promised:g} that was planned."
         )
 
 
