@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,13 +11,12 @@ from typer import Argument, Option
 from lcurve.cli import data_options as given
 from lcurve.cli.options import Format, FormatOption, print_table, say
 from lcurve.errors import InputError
-from lcurve.text import counted, listing
+from lcurve.text import counted
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from lcurve.cohort.settings import Data
-    from lcurve.locked.model import LockedModel
 
 MaxMissing = Annotated[
     str | None,
@@ -75,6 +74,7 @@ def fit(
     from lcurve.locked.calls import Limits
     from lcurve.locked.file_format import MODEL_FILE
     from lcurve.locked.locking import choose_model, lock_model
+    from lcurve.report.locked_model import describe_model
     from lcurve.storage import redact
     from lcurve.storage.owned import check_file
     from lcurve.sweep.spec import Sweep
@@ -92,7 +92,7 @@ def fit(
     with given.reading_progress() as progress:
         locked = lock_model(spec, name, depth, limits, point, progress)
     locked.save(output, overwrite=overwrite)
-    say(Format.TABLE, *locked.about.notes, *_description(locked), f"Wrote {redact(output)}.")
+    say(Format.TABLE, *locked.about.notes, *describe_model(locked), f"Wrote {redact(output)}.")
 
 
 @given.with_data_options(omit=OF_TRAINING)
@@ -166,35 +166,6 @@ def _print_scores(
     table = rows[["title", "estimate", "lower", "upper"]].rename(columns={"title": "metric"})
     answer = Answer(f"Scores on these samples, with {level * 100:g}% intervals", table, [], rows)
     print(f"\n{answer.text()}", file=sys.stdout if output_format is Format.TABLE else sys.stderr)
-
-
-def _description(locked: "LockedModel") -> Iterator[str]:
-    about, limits, n_genes = locked.about, locked.limits, locked.frozen.n_selected
-    sizes = ", ".join(f"{name} {size:,}" for name, size in about.class_sizes.items())
-    depth = "" if about.depth == "full" else f", thinned to {about.depth} reads"
-    yield f"Fitted {about.name!r} on {about.trained_on}{f' ({sizes})' if sizes else ''}{depth}."
-    tuned = [f"{k} = {v:.4g}" if type(v) is float else f"{k} = {v}" for k, v in about.tuned.items()]
-    if tuned:
-        yield f"Settings: {', '.join(tuned)}."
-    if locked.frozen.fitted.grid_edge:
-        yield "A setting lies at the edge of its grid; a wider grid may do better."
-    if point := locked.threshold:
-        yield (
-            f"It calls {point.label} above a probability of {point.probability:.4g}. "
-            f"Held out, that gave sensitivity {point.sensitivity:.2f} "
-            f"and specificity {point.specificity:.2f}."
-        )
-    if locked.covariates:
-        yield f"It needs a sheet with the covariates {listing(locked.covariates, 20)}."
-    if n_genes:
-        yield f"It needs {counted(locked.genes, 'gene')}, with values = {about.values!r}."
-        most = limits.missing_allowed(n_genes)
-        rules = [f"more than {most:,} of the {n_genes:,} selected genes are missing"]
-        if reads := locked.frozen.training_range.least_reads:
-            rules.append(f"it has fewer than {reads:,.0f} counted reads")
-        if least := limits.min_probability:
-            rules.append(f"its class has a probability below {least:g}")
-        yield f"A sample gets no prediction if {', or if '.join(rules)}."
 
 
 def _tally(calls: "pd.DataFrame") -> str:

@@ -19,7 +19,7 @@ from lcurve.cohort.read.reader import read_cohort
 from lcurve.cohort.thinning import check_depths, thin
 from lcurve.depths import FULL, depth_label, parse_depth
 from lcurve.errors import InputError
-from lcurve.locked.calls import Limits
+from lcurve.locked.calls import Limits, check_horizon
 from lcurve.locked.characteristics import TrainingSet, characteristics
 from lcurve.locked.file_format import UnsavableError, encode
 from lcurve.locked.frozen import FrozenModel, Threshold
@@ -29,6 +29,7 @@ from lcurve.locked.model import LockedModel, Provenance
 from lcurve.locked.reading import reading_of
 from lcurve.locked.training_range import TrainingRange
 from lcurve.models.inner_folds import inner_splits
+from lcurve.outcomes.base import Outcome
 from lcurve.outcomes.thresholds import held_out_calls, threshold_for
 from lcurve.pipeline.definition import Model
 from lcurve.pipeline.fitting import FittedModel, Training, fit_model
@@ -80,6 +81,7 @@ def lock_model(
     """Tune and fit as a cell of the sweep would, on every sample of `data` that has an outcome.
 
     `operating_point` holds `label`, `at_specificity` and `at_sensitivity`, which may all be None.
+    A `claim` about an operating point gives its own.
     """
     (name, table), reads = choose_model(sweep, name), parse_depth(depth)
     dataset = read_cohort(sweep.data, progress=progress)
@@ -94,6 +96,10 @@ def lock_model(
     _refuse_unsavable(name, model.method.estimator)
     limits.check_classifier(hasattr(model.method.estimator, "predict_proba"))
 
+    if claim is not None:
+        _check_claim(claim, cohort.outcome)
+        operating_point = _claimed_point(claim, operating_point)
+
     versions = [np.asarray(cohort.values)]
     if reads != FULL:
         thinned, _ = thin(versions[0], cohort.samples, reads, sweep.seed, cohort.library_size)
@@ -105,6 +111,8 @@ def lock_model(
         threshold = fits.threshold(**operating_point)
     frozen = fits.frozen(threshold)
     _refuse_unsavable(name, frozen)
+    if claim is not None:
+        check_horizon(frozen, claim.horizon)
     sizes = np.bincount(cohort.outcome.strata).tolist()
     about = Provenance(
         name=name,
@@ -141,6 +149,33 @@ def lock_model(
         training=training,
         membership=Membership.of(cohort.kind, versions, selected, salt=cohort.fingerprint),
     )
+
+
+def _check_claim(claim: Claim, outcome: Outcome) -> None:
+    """A slip that showed only at validation could no longer be put right."""
+    if claim.metric not in outcome.metrics:
+        raise InputError(
+            f"The claim is about {claim.metric!r}, which is not a built-in metric for "
+            f"{outcome.noun}. {suggestion(claim.metric, outcome.metrics)}"
+        )
+    if claim.label is not None and claim.label not in outcome.classes:
+        raise InputError(
+            f"The claim is about the class {claim.label!r}, which the cohort does not have. "
+            f"{suggestion(claim.label, outcome.classes)}"
+        )
+
+
+def _claimed_point(claim: Claim, given: Mapping[str, Any]) -> Mapping[str, Any]:
+    if claim.at_specificity is None and claim.at_sensitivity is None:
+        return given
+    claimed = {name: getattr(claim, name) for name in given}
+    for name, value in given.items():
+        if value not in (None, claimed[name]):
+            raise InputError(
+                f"{option(name)} is {value!r}, but the claim has {claimed[name]!r}. Leave it out: "
+                "the claim sets the threshold."
+            )
+    return claimed
 
 
 def _refuse_unsavable(name: str, estimator: Any) -> None:

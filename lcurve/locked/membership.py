@@ -15,7 +15,8 @@ give away much of each profile. Here the question can be asked only with the val
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from itertools import cycle, islice
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,13 +24,10 @@ from numpy.typing import NDArray
 from lcurve import seeds
 from lcurve.arrays import Floats, Indices, Mask, Matrix, row_blocks
 
-BANDS = 32
-GENES_IN_BAND = 16
 CANDIDATE_GENES = 512
-"""Bands are drawn from this many genes with the most distinct values, since zeros tell nothing."""
-FEWEST_CELLS = 56
+"""Bands are drawn from this many genes with the most distinct values, since zeros tell little."""
 BITS_IN_BAND = 56
-"""A gene's usual range has `FEWEST_CELLS`, or more if a narrow band needs them for these bits."""
+"""A band of very few genes gets a grid that is fine enough for this."""
 USUAL_RANGE_IN_SD = 3.5
 MOST_CHANCE = 1e-12
 """A digest that a stranger is likelier than this to share is not kept."""
@@ -37,12 +35,23 @@ DIGEST_BYTES = 8
 _SAMPLES_TO_CHOOSE_GENES = 200
 
 
+class _Kind(NamedTuple):
+    bands: int
+    genes: int
+    cells: int
+    """In a gene's usual range."""
+
+
+# The first kind outlasts rounding and lost genes. The second knows a sample that is mostly zeros.
+_KINDS = (_Kind(bands=32, genes=16, cells=56), _Kind(bands=4, genes=256, cells=4096))
+
+
 @dataclass(frozen=True, eq=False)
 class Membership:
-    bands: Indices
-    """By band: the positions of its genes in the cohort."""
-    steps: Floats
-    shifts: Floats
+    bands: list[Indices]
+    """Each band's genes, by their positions in the cohort."""
+    steps: list[Floats]
+    shifts: list[Floats]
     """The width and the origin of the grid, for each gene of each band."""
     takes_logs: bool
     digests: NDArray[np.uint64]
@@ -56,12 +65,17 @@ class Membership:
         The `salt` shifts the grid, so that two files do not show which samples they share.
         """
         random, takes_logs = seeds.generator("membership", salt), kind != "ready"
-        bands = _choose_bands(versions[0], selected, random)
-        spreads = np.array([_spreads(_scaled(versions[0][:, band], takes_logs)) for band in bands])
-        widths = np.array([len(set(band)) for band in bands])
-        cells_in_range = np.maximum(FEWEST_CELLS, 2 ** (BITS_IN_BAND / widths))
-        steps = USUAL_RANGE_IN_SD * spreads / cells_in_range[:, None]
-        shifts = steps * random.random(bands.shape)
+        pools = _candidate_genes(versions[0], selected)
+        bands, steps, shifts = [], [], []
+        for size in _KINDS:
+            for pool in islice(cycle(pools), size.bands):
+                band = random.permutation(pool)[: size.genes]
+                spreads = _spreads(_scaled(versions[0][:, band], takes_logs))
+                cells_in_range = max(size.cells, 2 ** (BITS_IN_BAND / len(band)))
+                step = USUAL_RANGE_IN_SD * spreads / cells_in_range
+                bands.append(band)
+                steps.append(step)
+                shifts.append(step * random.random(len(band)))
 
         kept, has_digest = [], np.zeros(len(versions[0]), dtype=bool)
         for version in versions:
@@ -81,31 +95,24 @@ class Membership:
     def recognise(self, values: Matrix, columns: Indices) -> Mask:
         """Which rows are training samples. Gene j is in `columns[j]`, or absent if that is −1."""
         is_training = np.zeros(len(values), dtype=bool)
-        for number in self._whole_bands(columns).tolist():
+        for number in self._whole_bands(columns):
             of_band = _scaled(values[:, columns[self.bands[number]]], self.takes_logs)
             cells = _cells(of_band, self.steps[number], self.shifts[number])
             is_training |= np.isin(_digests(number, cells), self.digests)
         return is_training
 
-    def _whole_bands(self, columns: Indices) -> Indices:
-        return np.flatnonzero((columns[self.bands] >= 0).all(axis=1))
+    def _whole_bands(self, columns: Indices) -> list[int]:
+        return [number for number, band in enumerate(self.bands) if (columns[band] >= 0).all()]
 
 
-def _choose_bands(raw: Matrix, selected: Mask, random: np.random.Generator) -> Indices:
-    """Every other band keeps to the selected genes, which may be all that a later assay has."""
+def _candidate_genes(raw: Matrix, selected: Mask) -> list[Indices]:
+    """Among all genes, and among the selected ones, which may be all that a later assay has."""
     some = raw[:: max(len(raw) // _SAMPLES_TO_CHOOSE_GENES, 1)]
     distinct = np.concatenate([_distinct_values(some.T[genes]) for genes in row_blocks(some.T)])
     ranked = np.argsort(-distinct, kind="stable")
     ranked = ranked[: max(int((distinct > 1).sum()), 1)]
     ranked_selected = ranked[selected[ranked]]
-    pools = [ranked, ranked_selected if len(ranked_selected) else ranked]
-
-    width = min(GENES_IN_BAND, len(ranked))
-    bands = np.empty((BANDS, width), dtype=np.intp)
-    for number in range(BANDS):
-        genes = random.permutation(pools[number % 2][:CANDIDATE_GENES])
-        bands[number] = np.resize(genes, width)  # repeats the genes if they are too few
-    return bands
+    return [genes[:CANDIDATE_GENES] for genes in (ranked, ranked_selected) if len(genes)]
 
 
 def _distinct_values(by_gene: Matrix) -> Indices:

@@ -57,6 +57,8 @@ class Provenance(BaseModel, frozen=True):
     fingerprint: str
     """Of the training cohort, as in the attributes of a cube."""
     versions: dict[str, str]
+    caveats: list[str] = []
+    """How the model falls short of its design."""
     notes: list[str] = []
     """On how the cohort was read. They name samples, so they are never saved."""
 

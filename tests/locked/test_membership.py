@@ -70,6 +70,15 @@ def test_strangers_with_alike_values_are_not_taken_for_training_samples(draw):
     assert membership.recognise(training, everything).sum() == membership.recognisable
 
 
+def test_samples_that_are_mostly_zeros_are_found():
+    rng = np.random.default_rng(0)
+    training, strangers = rng.lognormal(0, 3, (2, 200, 400)) * (rng.random((2, 200, 400)) < 0.1)
+    everything = np.arange(400)
+    membership = Membership.of("linear", [training], everything >= 0, salt="")
+    assert membership.recognise(training, everything).all()
+    assert not membership.recognise(strangers, everything).any()
+
+
 def test_training_samples_are_announced_and_left_out_of_the_scores():
     (matrix, labels), (new, truth) = cohort(), cohort(30, seed=1)
     model = lcurve.fit(sweep(LDA, matrix, labels))
