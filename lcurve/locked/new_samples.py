@@ -1,8 +1,9 @@
 """Read new samples, and find a model's genes, covariates and outcome among them."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -95,11 +96,12 @@ def read_samples(
     # and to assume them would round whatever was given.
     if data.values is None and kind != "counts":
         data = data.model_copy(update={"values": kind})
-    dataset = read_cohort(data, progress=progress, known_genes=genes)
+    read = partial(read_cohort, progress=progress, known_genes=genes)
+    data, dataset = _from_training_layer(data, reading.get("layer"), read)
     is_logged = data.values is None and dataset.attrs["values"] == "ready"
     if is_logged and reading.get("values") == "log2_counts":
         data = data.model_copy(update={"values": "log2_counts"})
-        dataset = read_cohort(data, progress=progress, known_genes=genes)
+        dataset = read(data)
     if (found := dataset.attrs["values"]) != kind:
         remedy = (
             f"Give raw counts with none missing. {option('values', 'counts')} rounds expected "
@@ -111,6 +113,20 @@ def read_samples(
             f"The model was fitted on {kind!r} values, but the matrix's are {found!r}. {remedy}"
         )
     return dataset
+
+
+def _from_training_layer(
+    data: Data, layer: str | None, read: Callable[[Data], xr.Dataset]
+) -> tuple[Data, xr.Dataset]:
+    """A new file need not be laid out as the training one was, so it may lack that layer."""
+    if layer is None or data.layer is not None:
+        return data, read(data)
+    layered = data.model_copy(update={"layer": layer})
+    with suppress(InputError):  # any other fault is met again below
+        return layered, read(layered)
+    dataset = read(data)
+    note = f"The model was trained on the layer {layer!r}, which this matrix does not have."
+    return data, dataset.assign_attrs(notes=[*dataset.attrs["notes"], note])
 
 
 def read_covariates(sheet: pd.DataFrame, data: Data, known: TrainingRange) -> pd.DataFrame | None:

@@ -14,7 +14,7 @@ from lcurve.text import option
 Reading = Mapping[str, Any]
 """Keys of `[data]`, with their values. None of them names a file or a sample."""
 
-_OF_MATRIX = ("layer", "strand")
+_OF_MATRIX = ("values", "layer", "strand")
 _OF_SHEET = tuple(key for key in MEANING_KEYS if key not in SURVIVAL_KEYS)
 _OF_SAMPLES = ("group", "batch")
 _OUTCOME_COLUMNS = tuple(key for kind in OUTCOMES.values() for key in kind.keys)
@@ -24,7 +24,7 @@ _DESCRIBES = {"event_value": "event", "censored_time": "time", "start_date": "ti
 
 def reading_of(data: Data, resolved: Reading) -> dict[str, Any]:
     """`resolved` is what the training sheet itself made clear, as a smaller one may not."""
-    keys = (*_OUTCOME_COLUMNS, *MEANING_KEYS, *_OF_SAMPLES, *_OF_MATRIX, "values")
+    keys = (*_OUTCOME_COLUMNS, *MEANING_KEYS, *_OF_SAMPLES, *_OF_MATRIX)
     return dict(resolved) | _given(data, keys)
 
 
@@ -33,7 +33,7 @@ def as_in_training(data: Data, reading: Reading, *, with_outcome: bool) -> Data:
 
     The outcome's keys are added if it is wanted, or if `data` names it.
     """
-    keys = [*_OF_MATRIX, *_OF_SHEET]
+    keys = ["strand", *_OF_SHEET]
     if with_outcome or data.outcome_columns:
         _check_same_event(data, reading)
         keys += [*_OUTCOME_COLUMNS, *SURVIVAL_KEYS]

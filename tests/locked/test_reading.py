@@ -1,8 +1,8 @@
 """A locked model reads a new sheet as it read its own."""
 
 import numpy as np
-import pandas as pd
 import pytest
+import xarray as xr
 from pandas.testing import assert_frame_equal
 
 import lcurve
@@ -74,6 +74,19 @@ def test_logged_counts_are_taken_back_as_in_training(tmp_path):
     keys = {"matrix": np.log2(counts + 1), "values": "log2_counts", "label": "kind"}
     model = locked(tmp_path, training, **keys)
     assert_frame_equal(model.predict(np.log2(new_counts + 1)), model.predict(new_counts))
+
+
+def test_the_training_layer_is_read_where_there_is_one(tmp_path):
+    def layers(genes):
+        dims = ("gene", "sample")
+        variables = {"batch_corrected": (dims, genes.to_numpy()), "expression": (dims, genes + 1)}
+        return xr.Dataset(variables, {"gene": genes.index, "sample": genes.columns})
+
+    (genes, training), new = patients(200, 0), patients(100, 1)[0]
+    model = locked(tmp_path, training, matrix=layers(genes), layer="batch_corrected", label="kind")
+    assert_frame_equal(model.predict(layers(new)), model.predict(new))
+    other = model.predict(layers(new).drop_vars("batch_corrected"))
+    assert "which this matrix does not have" in " ".join(other.attrs["notes"])
 
 
 def test_gaps_in_covariates_are_counted_and_limited(tmp_path):
