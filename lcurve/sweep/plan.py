@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any, NamedTuple
 
@@ -24,7 +24,7 @@ from lcurve.errors import InputError
 from lcurve.pipeline.definition import Model
 from lcurve.pipeline.resolve import ResolvedModel, resolve_models
 from lcurve.sweep.schemes import Holdout, Split, make_splits
-from lcurve.sweep.sizes import resolve_sizes
+from lcurve.sweep.sizes import rare_classes, resolve_sizes
 from lcurve.sweep.spec import Sweep
 from lcurve.sweep.splits import Scheme
 from lcurve.sweep.work import Study
@@ -185,6 +185,8 @@ def make_plan(
         raise
     inspection = inspect_cohort(cohort, data)
     inspection.refuse_unsettled()
+    found = [*inspection.found, *rare_classes(sizes, splits, cohort.outcome)]
+    inspection = replace(inspection, found=found)
     return Plan(sweep, dataset, cohort, models, splits, sizes, depths, inspection)
 
 

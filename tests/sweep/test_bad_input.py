@@ -54,10 +54,10 @@ def test_a_bad_setting(cli, study, change, words):
     assert words in refusal(cli, study)
 
 
-def test_a_rare_class_is_named_with_the_smallest_size_that_works(cli, study):
-    study.write_cohort(*tables(n_samples=100, classes=[10, 9, 1], repeats=1))
+def test_the_rare_one_of_two_classes_is_named_with_the_smallest_size_that_works(cli, study):
+    study.write_cohort(*tables(n_samples=100, classes=[19, 1], repeats=1))
     message = refusal(cli, study)
-    assert "'class3'" in message
+    assert "'class2'" in message
     smallest = int(re.search(r"smallest N that works is (\d+)", message)[1])
     study.change(N=[smallest - 1])
     assert "too rare" in refusal(cli, study)

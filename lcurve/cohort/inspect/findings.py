@@ -14,7 +14,15 @@ from lcurve.cohort.inspect.repeats import Repeats
 from lcurve.text import counted, listing
 
 Kind = Literal[
-    "repeats", "confounded", "batch", "library_size", "column", "shallow", "missing", "outliers"
+    "repeats",
+    "confounded",
+    "batch",
+    "library_size",
+    "column",
+    "shallow",
+    "missing",
+    "outliers",
+    "rare_class",
 ]
 
 # Within the batches already named, only a column this strong stops a sweep.
