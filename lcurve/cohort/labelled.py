@@ -33,7 +33,7 @@ class Cohort:
     genes: NDArray[np.object_]
     values: Rows
     """Samples × genes: uint32 or int64 for counts, otherwise float32 with NaN for missing."""
-    kind: Literal["counts", "linear", "scaled", "ready"]
+    kind: Literal["counts", "linear", "scaled", "proportions", "ready"]
     """Linear values that are to be divided by size factors are "scaled"."""
     outcome: Outcome
     groups: NDArray[np.object_]

@@ -92,8 +92,8 @@ class Data(SettingsTable):
     source: str | None = None
     """The name of a public cohort that stands in for a pilot. Its samples are not credited."""
 
-    values: Literal["counts", "log2_counts", "linear", "ready"] | None = None
-    """counts, log2_counts, linear or ready. Inferred by default."""
+    values: Literal["counts", "log2_counts", "linear", "proportions", "ready"] | None = None
+    """counts, log2_counts, linear, proportions or ready. Inferred by default."""
     scale: bool | None = None
     """Whether linear values are divided by a size factor. By default, if their totals differ."""
     library_size: Column = None

@@ -62,6 +62,7 @@ PATHS = {
     "trees": "lcurve.kernels.forest_growth:Trees",
     "normalise.deseq": "lcurve.steps.normalise:DESeqNormaliser",
     "normalise.scaled": "lcurve.steps.normalise:LinearNormaliser",
+    "normalise.proportions": "lcurve.steps.normalise:ProportionNormaliser",
     "normalise.plain": "lcurve.steps.normalise:PlainNormaliser",
     **{
         f"{role}.{name}.{outcome}".removesuffix(".classes"): recipe.for_outcome(outcome).path

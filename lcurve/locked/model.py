@@ -47,7 +47,7 @@ class Provenance(BaseModel, frozen=True):
     label: str
     """The sheet column of classes, responses or times."""
     trained_on: str = ""
-    values: Literal["counts", "linear", "ready"]
+    values: Literal["counts", "linear", "proportions", "ready"]
     depth: str
     class_sizes: dict[str, int]
     """The training samples of each class, in the order of the class codes."""

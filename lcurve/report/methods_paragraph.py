@@ -97,6 +97,8 @@ def _values(cube: xr.Dataset) -> list[str]:
             "Values were divided by size factors (the median ratio to the training samples' "
             "geometric mean) and transformed to log2(x + 1)."
         ]
+    if kind == "proportions":
+        return ["Relative abundances were transformed to log2(parts per million + 1)."]
     if kind != "counts":
         return [
             "Values were transformed to log2(x + 1)."
@@ -162,6 +164,8 @@ def _model(cube: xr.Dataset, identity: Identity, *, is_cited: bool = True) -> st
             text += f" on the top {select['fraction'] * 100:g}% of features by {step('select')}"
         else:
             text += f" on features selected by {step('select')}"
+        if isinstance(select.get("prior_cpm"), int | float):
+            text += f" (with a prior count of {select['prior_cpm']:g} per million)"
     if identity.get("reduce"):
         text += f", after reduction by {step('reduce')}"
     if identity.get("impute"):

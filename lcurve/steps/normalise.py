@@ -18,6 +18,7 @@ MIN_REFERENCE_SHARE = 0.9
 MIN_LINEAR_REFERENCE = 5
 POOL_READS = 10
 POOL_PSEUDOCOUNT = 0.5
+LARGEST_FRACTION = 1.01  # allowing for rounding
 
 
 class DESeqNormaliser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -176,12 +177,43 @@ class LinearNormaliser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return factors
 
 
-def make_normaliser(kind: str) -> DESeqNormaliser | LinearNormaliser | PlainNormaliser:
+class ProportionNormaliser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """log2(parts per million + 1), for relative abundances.
+
+    They are percentages if a training value is above 1, and otherwise fractions.
+
+    Examples
+    --------
+    >>> ProportionNormaliser().fit_transform([[0, 0.0003, 99.9997]]).round(1)
+    array([[ 0. ,  2. , 19.9]], dtype=float32)
+    """
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        values = validate_data(self, X, ensure_all_finite="allow-nan")
+        self.whole_ = 100 if (values > LARGEST_FRACTION).any() else 1
+        self.low_depth_rule_ = False
+        return self
+
+    def transform(self, X: Any) -> NDArray[np.float32]:
+        check_is_fitted(self)
+        values = validate_data(
+            self, X, reset=False, dtype=np.float32, order="C", ensure_all_finite="allow-nan"
+        )
+        per_million = values * np.float32(1e6 / self.whole_)
+        return np.log2(per_million + 1)
+
+
+Normaliser = DESeqNormaliser | LinearNormaliser | PlainNormaliser | ProportionNormaliser
+
+
+def make_normaliser(kind: str) -> Normaliser:
     """The normaliser for a cohort's kind of values."""
     if kind == "counts":
         return DESeqNormaliser()
     if kind == "scaled":
         return LinearNormaliser()
+    if kind == "proportions":
+        return ProportionNormaliser()
     if kind in ("linear", "ready"):
         return PlainNormaliser(log=kind == "linear")
     raise InputError(f"values is {kind!r}. {suggestion(kind, ['counts', 'linear', 'ready'])}")

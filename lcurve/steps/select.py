@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 
 from lcurve.arrays import CACHE_SIZED, EITHER_FLOAT, Floats, Mask, Matrix, row_blocks
 from lcurve.outcomes.survival import breslow, step_at
-from lcurve.steps.parameter_checks import check_gene_limit, survival_records
+from lcurve.steps.parameter_checks import check_gene_limit, check_number, survival_records
 from lcurve.ties import among_greatest
 
 
@@ -69,6 +69,10 @@ class VarianceSelector(TopSelector):
     ----------
     count, fraction
         How many genes to keep, or what share of them. By default a quarter.
+    prior_cpm
+        For log2 counts: the counts per million to add to every count before its variance is taken.
+        Without it, deep libraries favour rare genes, whose logarithms swing widely between
+        nothing and a few dozen reads. The values that are passed on do not change.
 
     Examples
     --------
@@ -76,9 +80,27 @@ class VarianceSelector(TopSelector):
     array([False,  True, False])
     """
 
+    prior_cpm: float | None = None  # for model files that were saved without it
+
+    def __init__(
+        self,
+        count: int | None = None,
+        fraction: float | None = None,
+        prior_cpm: float | None = None,
+    ) -> None:
+        super().__init__(count, fraction)
+        self.prior_cpm = prior_cpm
+
+    def check_settings(self) -> None:
+        super().check_settings()
+        if self.prior_cpm is not None:
+            check_number("prior_cpm", self.prior_cpm, 0, 1e6)
+
     def fit(self, X: Any, y: Any = None) -> Self:
         self.check_settings()
         values = validate_data(self, X, dtype=EITHER_FLOAT, ensure_all_finite=False)
+        if self.prior_cpm:
+            values = _with_prior_count(values, self.prior_cpm)
         squares = _moments(values, np.arange(len(values)))[1]
         return self._keep(squares / max(1, len(values) - 1))
 
@@ -206,6 +228,16 @@ def f_statistics(X: Matrix, y: NDArray[Any]) -> Floats:
     between = sizes @ (means - sizes @ means / len(y)) ** 2 / max(1, len(classes) - 1)
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.where(between == 0, 0, between / within)
+
+
+def _with_prior_count(logs: Matrix, per_million: float) -> Matrix:
+    """log2(2 ** logs + c), where c is this many millionths of a sample's mean total."""
+    # Measuring from the greatest value keeps the powers finite, and changes no variance.
+    counts = logs - logs.max()
+    np.exp2(counts, out=counts)
+    mean_total = float(counts.sum(axis=1).mean())
+    counts += per_million * mean_total / 1e6
+    return np.log2(counts, out=counts)
 
 
 def _centred_genes(X: Matrix, rows: NDArray[np.intp]) -> Iterator[Floats]:

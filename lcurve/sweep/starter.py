@@ -13,11 +13,12 @@ import tomli_w
 from lcurve import storage
 from lcurve.cohort.inspect.settling import Settled, settle
 from lcurve.cohort.labelled import Cohort
+from lcurve.cohort.proportions import are_proportions
 from lcurve.cohort.read.reader import read_cohort
 from lcurve.cohort.settings import LISTS_OR_FILES, LOCATIONS, NAMED_GENE_LISTS, Data
 from lcurve.depths import depth_label
-from lcurve.models.registry import METHODS
 from lcurve.storage.owned import FileKind
+from lcurve.sweep.depth_ladder import depth_ladder, detected_genes
 from lcurve.sweep.schemes import Split, make_splits
 from lcurve.sweep.sizes import is_unfilled, mean_sizes, resolve_sizes, smallest_size
 from lcurve.sweep.splits import Scheme
@@ -28,6 +29,7 @@ SEED = 1
 DRAWS = 10
 # Above this many genes, models get the breast study's filter: the most variable quarter.
 MANY_GENES = 2000
+PRIOR_CPM = 1
 
 _TEMPLATE = """\
 # Check this with `lcurve plan`, then start it with `lcurve run`. Paths count from this file.
@@ -38,18 +40,17 @@ _TEMPLATE = """\
 [split]
 {split}{models}"""
 
-# The first three that suit the outcome are written.
-_MODELS = {
-    "enet": "elastic_net",
-    "forest": "random_forest",
-    "nsc": "shrunken_centroids",
-    "boosted": "xgboost",
-}
+# They were chosen by measurement (experiments/defaults). The first is the quickest.
+_MODELS = {"ridge": "ridge", "enet": "elastic_net"}
+_MODEL = """
+[models.{}]
+method = "{}"
+{}"""
 _CONTROL = """
 # A control that learns shuffled outcomes, and so shows what chance gives.
 [models.shuffled]
-method = "{method}"
-{select}permute = true
+method = "ridge"
+{}permute = true
 """
 CLINICAL = """
 # The covariates alone, against which the report measures what the genes add.
@@ -92,6 +93,8 @@ def starter_text(
     splits = make_splits(Split() if folds is None else Split(folds=folds), cohort, SEED)
     split = splits.settings
     top = {"output": output, "seed": SEED, "N": starter_sizes(cohort, splits)}
+    if data.values is None and values != "counts" and are_proportions(cohort.values):
+        values = "proportions"
     settings = {"values": values} | data_table(data, folder)
     depths = starter_depths(cohort, settled.shared_depth)
     return _TEMPLATE.format(
@@ -113,14 +116,20 @@ def data_table(data: Data, folder: Path) -> dict[str, Any]:
 
 
 def _models(cohort: Cohort, *, with_control: bool) -> str:
-    suited = [x for x in _MODELS.items() if cohort.outcome.name in METHODS[x[1]].outcomes][:3]
-    many = len(cohort.genes) > MANY_GENES
-    select = 'select = { method = "variance", fraction = 0.25 }\n' if many else ""
-    tables = [f'\n[models.{name}]\nmethod = "{method}"\n{select}' for name, method in suited]
+    select = _gene_filter(cohort)
+    tables = [_MODEL.format(name, method, select) for name, method in _MODELS.items()]
     if with_control:
-        quickest = dict(suited).get("nsc", suited[0][1])
-        tables.append(_CONTROL.format(method=quickest, select=select))
-    return "".join(tables) + ("" if cohort.covariates is None else CLINICAL)
+        tables.append(_CONTROL.format(select))
+    if cohort.covariates is not None:
+        tables.append(CLINICAL)
+    return "".join(tables)
+
+
+def _gene_filter(cohort: Cohort) -> str:
+    if len(cohort.genes) <= MANY_GENES:
+        return ""
+    for_counts = f", prior_cpm = {PRIOR_CPM}" if cohort.kind == "counts" else ""
+    return f'select = {{ method = "variance", fraction = 0.25{for_counts} }}\n'
 
 
 def starter_sizes(cohort: Cohort, splits: Scheme) -> list[int | str]:
@@ -153,12 +162,14 @@ def _round_up(size: float) -> int:
 
 
 def starter_depths(cohort: Cohort, shared: int | None) -> list[str]:
-    """Three powers of ten below the libraries, any depth that the classes share, and full depth."""
+    """A ladder below the libraries, any depth that the classes share, and full depth."""
     if cohort.library_size is None or cohort.may_be_panel:
         return ["full"]
-    top = int(math.log10(max((shared or np.median(cohort.library_size)) / 2, 1)))
-    depths = [10**power for power in range(max(top - 2, 2), top + 1)]
-    return [*map(depth_label, [*depths, shared] if shared else depths), "full"]
+    deepest = shared or float(np.median(cohort.library_size))
+    depths = depth_ladder(detected_genes(cohort), deepest)
+    if shared:
+        depths.append(shared)
+    return [*map(depth_label, depths), "full"]
 
 
 def comment(remark: str) -> str:

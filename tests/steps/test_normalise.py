@@ -114,3 +114,10 @@ def test_values_that_are_not_counts_keep_their_gaps_and_their_source():
     assert_array_equal(make_normaliser("ready").fit_transform(values), [[0, 7, np.nan]])
     with pytest.raises(InputError, match="Did you mean 'counts'"):
         make_normaliser("count")
+
+
+def test_fractions_and_percentages_become_the_same_logarithms():
+    fractions = np.array([[0, 3e-6, 0.999997], [1e-6, np.nan, 0.5]])
+    for whole in (1, 100):
+        logs = make_normaliser("proportions").fit_transform(whole * fractions)
+        np.testing.assert_allclose(logs[:, :2], [[0, 2], [1, np.nan]], atol=1e-6)

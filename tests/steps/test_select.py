@@ -73,3 +73,15 @@ def test_the_score_test_is_the_slope_squared_over_the_curvature_of_breslows_like
 
     expected = [score_test(gene) for gene in X.T[:-1].astype(float)]
     assert_allclose(CoxScoreSelector().fit(X, y).scores_, [*expected, 0], rtol=1e-3)
+
+
+def test_a_prior_count_passes_over_rare_genes_at_any_depth():
+    random = np.random.default_rng(0)
+    per_million = np.r_[np.full(20, 0.1), np.full(20, 100), 998_000]
+    swing = np.r_[np.full(20, 1.5), np.full(20, 0.8), 0]
+    shares = per_million / 1e6 * 2 ** (swing * random.normal(size=(200, 41)))
+    for depth in (1e8, 1e9):
+        logs = np.log2(random.poisson(depth * shares) + 1)
+        assert VarianceSelector(20).fit(logs).get_support()[:20].all()
+        damped = VarianceSelector(20, prior_cpm=1).fit(logs)
+        np.testing.assert_array_equal(damped.transform(logs), logs[:, 20:40])

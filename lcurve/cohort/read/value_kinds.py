@@ -19,6 +19,8 @@ from lcurve.text import counted, data_key
 
 Place = Callable[[int, int], str]
 
+NOT_COUNTS = ("linear", "proportions", "ready")
+
 # Totals over two million genes still fit in 64 bits, and no logarithm of a real count is larger.
 _MOST_READS = 2**40
 LARGEST_LOG = 40
@@ -35,6 +37,8 @@ _MOVING_TOGETHER = 0.3
 # No library has so many reads. Sums of base coverage and of intensities do.
 _LARGEST_LIBRARY = 1e9
 _JUDGED_VALUES = 2**20
+_LARGEST_PERCENTAGE = 101  # allowing for rounding
+_NO_PROPORTION = '{:g} is neither a fraction nor a percentage. Try values = "linear".'
 
 
 @dataclass(frozen=True)
@@ -73,7 +77,7 @@ def compact(values: NDArray[Any], kind: str | None) -> NDArray[Any]:
         is_log = (values >= 0) & (values <= LARGEST_LOG)
         counts = np.exp2(values.clip(0, LARGEST_LOG), dtype=np.float64) - 1
         values = np.where(is_log, counts, np.where(values > 0, np.inf, values))
-    if kind in ("linear", "ready") or not values.size:
+    if kind in NOT_COUNTS or not values.size:
         return values
     if not (values.min() >= 0 and (most := values.max()) <= _MOST_READS):
         return values
@@ -108,10 +112,12 @@ def settle(
         refuse(np.isposinf, 'the value is too large for log2(count + 1). Try values = "counts".')
     refuse(lambda block: np.abs(block) > _LARGEST_VALUE, "{:g} is not a usable number. Correct it.")
     if kind != "ready":
-        what = "a linear value" if kind == "linear" else "a read count"
+        what = "a linear value" if kind in NOT_COUNTS else "a read count"
         remedy = 'Correct it, or set values = "ready" if these are normalised values.'
         refuse(lambda block: block < 0, f"{{:g}} is negative, which {what} cannot be. {remedy}")
-    if kind in ("linear", "ready"):
+    if kind == "proportions":
+        refuse(lambda block: block > _LARGEST_PERCENTAGE, _NO_PROPORTION)
+    if kind in NOT_COUNTS:
         return values if values.dtype.kind == "f" else values.astype(np.float64), kind, notes
     refuse(
         np.isnan,

@@ -12,6 +12,7 @@ _KINDS = {
     "counts": "read counts, normalised by size factors",
     "linear": "linear values, taken as log2(x + 1)",
     "scaled": "linear values, divided by size factors and taken as log2(x + 1)",
+    "proportions": "relative abundances, taken as log2(parts per million + 1)",
     "ready": "values used as they are",
 }
 

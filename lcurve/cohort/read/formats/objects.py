@@ -20,7 +20,7 @@ from lcurve.cohort.read.formats.grid import id_position, outlying, value_columns
 from lcurve.cohort.read.formats.numbers import Numbers, are_numbers
 from lcurve.cohort.read.matrix import Matrix, axis
 from lcurve.cohort.read.sheet_columns import texts
-from lcurve.cohort.read.value_kinds import compact, compact_sparse
+from lcurve.cohort.read.value_kinds import NOT_COUNTS, compact, compact_sparse
 from lcurve.cohort.settings import Data
 from lcurve.cohort.size_limits import check_dense, check_size
 from lcurve.errors import InputError
@@ -199,6 +199,6 @@ def _annotated(
 def _blocks(values: Any, kind: str | None, source: str) -> list[NDArray[Any]]:
     if values.dtype.kind not in "iufb" or 0 in values.shape:
         raise InputError(f"{source} holds no numbers. Check that it is the matrix.")
-    if kind != "log2_counts" and (values.dtype == np.uint32 or kind in ("linear", "ready")):
+    if kind != "log2_counts" and (values.dtype == np.uint32 or kind in NOT_COUNTS):
         return [values]
     return [compact(values[rows], kind) for rows in row_blocks(values)]
