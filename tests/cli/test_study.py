@@ -19,7 +19,7 @@ def _quick(study, client, monkeypatch):
     monkeypatch.setattr(document, "sections", lambda *_: [])
     monkeypatch.setattr(document, "_planner", lambda *_: document._NO_PLANNER)
     monkeypatch.setattr(beginning, "FOLDS", 4)
-    monkeypatch.setattr(starter, "_MODELS", {"nsc": "shrunken_centroids"})
+    monkeypatch.setattr(starter, "_MODELS", {"ridge": "ridge"})
     with client.as_current():
         yield
 
@@ -31,7 +31,7 @@ def test_study_runs_resumes_and_takes_a_larger_pilot(cli, study):
     assert first.status == 0
     assert "This should take about" in first.out
     assert "What each budget buys" in " ".join(first.out.split())
-    assert lcurve.open("lcurve-study")["model"].values.tolist() == ["nsc", "shuffled"]
+    assert lcurve.open("lcurve-study")["model"].values.tolist() == ["ridge", "shuffled"]
 
     asked = ("--metric", "sensitivity", "--at-specificity", 0.9, "--target", 0.6)
     again = cli(*STUDY, *asked, "--class", "class2")
