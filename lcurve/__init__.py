@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from lcurve.version import __version__
 
 if TYPE_CHECKING:
+    from lcurve.analysis.design.expected_score import validation_size
     from lcurve.api import (
         fit,
         ingest,
@@ -51,6 +52,7 @@ _HOMES = {
     "Split": "sweep.schemes",
     "Data": "cohort.settings",
     "Model": "pipeline.definition",
+    "validation_size": "analysis.design.expected_score",
     "simulate": "cohort.simulate",
     "bundled_data": "cohort.bundled",
     "InputError": "errors",
@@ -81,6 +83,7 @@ __all__ = [
     "simulate",
     "study",
     "validate",
+    "validation_size",
 ]
 
 

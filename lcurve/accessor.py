@@ -77,7 +77,7 @@ class CubeAccessor:
     plateau = _Method("analysis.forecast.forecasts")
     design = _Method("analysis.design.designs")
     frontier = _Method("analysis.design.designs")
-    validation_size = _Method("analysis.design.validation")
+    validation_size = _Method("analysis.design.validation_size")
 
     gene_use = _Method("analysis.fits.gene_use", _CELL)
     top_genes = _Method("analysis.fits.gene_use", _CELL)

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from lcurve.question import METRIC_OPTIONS
+from lcurve.question import CONSECUTIVE, METRIC_OPTIONS
 
-CONSECUTIVE, CASE_CONTROL = "consecutive", "case-control"
 LEVEL = 0.95
 """Of the two-sided interval whose worse end must clear a bar."""
 

@@ -117,24 +117,28 @@ class CubeAccessor:
     def design(
         self, *, metric: str | Callable[..., float] | None = None, label: str | None = None,
         at_specificity: float | None = None, at_sensitivity: float | None = None,
-        prevalence: float | None = None, horizon: float | None = None, target: float | None = None,
+        prevalence: float | None = None, horizon: float | None = None,
+        validate_above: float | None = None, target: float | None = None,
         budget: float | None = None, assurance: float = 0.8, model: str | None = None,
         max_N: int | None = None, sample_cost: float | None = None, million_reads_cost: float = 0.0,
         counted_share: float | None = None, patient_cost: float = 0.0, fixed_cost: float = 0.0,
         failure_rate: float = 0.0, reuse_pilot: bool = True, currency: str = '',
         validation: bool = True, half_width: float | None = None,
-        validate_above: float | None = None,
+        validation_sampling: str = 'consecutive', sites: int | None = None, site_cost: float = 0.0,
+        site_sd: float | None = None,
     ) -> DataFrame:
-        """The model, N and depth to budget for, and what the whole study costs."""
+        """The model, training size, depth and validation to budget for, and what they cost."""
     def frontier(
         self, *, metric: str | Callable[..., float] | None = None, label: str | None = None,
         at_specificity: float | None = None, at_sensitivity: float | None = None,
-        prevalence: float | None = None, horizon: float | None = None, assurance: float = 0.8,
-        model: str | None = None, max_N: int | None = None, sample_cost: float | None = None,
-        million_reads_cost: float = 0.0, counted_share: float | None = None,
-        patient_cost: float = 0.0, fixed_cost: float = 0.0, failure_rate: float = 0.0,
-        reuse_pilot: bool = True, currency: str = '', validation: bool = True,
-        half_width: float | None = None, validate_above: float | None = None,
+        prevalence: float | None = None, horizon: float | None = None,
+        validate_above: float | None = None, assurance: float = 0.8, model: str | None = None,
+        max_N: int | None = None, sample_cost: float | None = None, million_reads_cost: float = 0.0,
+        counted_share: float | None = None, patient_cost: float = 0.0, fixed_cost: float = 0.0,
+        failure_rate: float = 0.0, reuse_pilot: bool = True, currency: str = '',
+        validation: bool = True, half_width: float | None = None,
+        validation_sampling: str = 'consecutive', sites: int | None = None, site_cost: float = 0.0,
+        site_sd: float | None = None,
     ) -> DataFrame:
         """What each cost can buy: for each basis, the designs that beat every cheaper one."""
     def validation_size(
@@ -142,7 +146,8 @@ class CubeAccessor:
         at_specificity: float | None = None, at_sensitivity: float | None = None,
         prevalence: float | None = None, horizon: float | None = None, model: str | None = None,
         assurance: float = 0.8, half_width: float | None = None,
-        validate_above: float | None = None, N: int | str | None = None,
+        validate_above: float | None = None, validation_sampling: str = 'consecutive',
+        sites: int | None = None, site_sd: float | None = None, N: int | str | None = None,
         depth: str | float | None = None, level: float = 0.95,
     ) -> DataFrame:
         """The validation set that measures a design's scores, or shows that they are good enough."""
@@ -297,38 +302,44 @@ class CubeAccessor:
     def plot_frontier(
         self, *, metric: str | Callable[..., float] | None = None, label: str | None = None,
         at_specificity: float | None = None, at_sensitivity: float | None = None,
-        prevalence: float | None = None, horizon: float | None = None, target: float | None = None,
+        prevalence: float | None = None, horizon: float | None = None,
+        validate_above: float | None = None, target: float | None = None,
         budget: float | None = None, assurance: float = 0.8, model: str | None = None,
         max_N: int | None = None, sample_cost: float | None = None, million_reads_cost: float = 0.0,
         counted_share: float | None = None, patient_cost: float = 0.0, fixed_cost: float = 0.0,
         failure_rate: float = 0.0, reuse_pilot: bool = True, currency: str = '',
         validation: bool = True, half_width: float | None = None,
-        validate_above: float | None = None, ax: Axes | None = None,
+        validation_sampling: str = 'consecutive', sites: int | None = None, site_cost: float = 0.0,
+        site_sd: float | None = None, ax: Axes | None = None,
     ) -> Axes:
         """The best score for each cost, by the estimate and with assurance."""
     def plot_chance(
         self, *, metric: str | Callable[..., float] | None = None, label: str | None = None,
         at_specificity: float | None = None, at_sensitivity: float | None = None,
-        prevalence: float | None = None, horizon: float | None = None, target: float | None = None,
+        prevalence: float | None = None, horizon: float | None = None,
+        validate_above: float | None = None, target: float | None = None,
         budget: float | None = None, assurance: float = 0.8, model: str | None = None,
         max_N: int | None = None, sample_cost: float | None = None, million_reads_cost: float = 0.0,
         counted_share: float | None = None, patient_cost: float = 0.0, fixed_cost: float = 0.0,
         failure_rate: float = 0.0, reuse_pilot: bool = True, currency: str = '',
         validation: bool = True, half_width: float | None = None,
-        validate_above: float | None = None, ax: Axes | None = None,
+        validation_sampling: str = 'consecutive', sites: int | None = None, site_cost: float = 0.0,
+        site_sd: float | None = None, ax: Axes | None = None,
     ) -> Axes:
-        """The best chance of meeting `target` that each cost buys, for each model."""
+        """The best chance of success that each cost buys, for each model."""
     def report(
         self, location: str | PathLike[str], *, metric: str | Callable[..., float] | None = None,
         label: str | None = None, at_specificity: float | None = None,
         at_sensitivity: float | None = None, prevalence: float | None = None,
-        horizon: float | None = None, target: float | None = None, budget: float | None = None,
-        assurance: float = 0.8, model: str | None = None, max_N: int | None = None,
-        sample_cost: float | None = None, million_reads_cost: float = 0.0,
-        counted_share: float | None = None, patient_cost: float = 0.0, fixed_cost: float = 0.0,
-        failure_rate: float = 0.0, reuse_pilot: bool = True, currency: str = '',
-        validation: bool = True, half_width: float | None = None,
-        validate_above: float | None = None, stages: DataFrame | None = None,
+        horizon: float | None = None, validate_above: float | None = None,
+        target: float | None = None, budget: float | None = None, assurance: float = 0.8,
+        model: str | None = None, max_N: int | None = None, sample_cost: float | None = None,
+        million_reads_cost: float = 0.0, counted_share: float | None = None,
+        patient_cost: float = 0.0, fixed_cost: float = 0.0, failure_rate: float = 0.0,
+        reuse_pilot: bool = True, currency: str = '', validation: bool = True,
+        half_width: float | None = None, validation_sampling: str = 'consecutive',
+        sites: int | None = None, site_cost: float = 0.0, site_sd: float | None = None,
+        stages: DataFrame | None = None,
     ) -> None:
         """Write one HTML page with a planner, a paragraph for a grant, and the evidence."""
 
@@ -385,13 +396,15 @@ class Explained:
     def design(
         self, *, metric: str | Callable[..., float] | None = None, label: str | None = None,
         at_specificity: float | None = None, at_sensitivity: float | None = None,
-        prevalence: float | None = None, horizon: float | None = None, target: float | None = None,
+        prevalence: float | None = None, horizon: float | None = None,
+        validate_above: float | None = None, target: float | None = None,
         budget: float | None = None, assurance: float = 0.8, model: str | None = None,
         max_N: int | None = None, sample_cost: float | None = None, million_reads_cost: float = 0.0,
         counted_share: float | None = None, patient_cost: float = 0.0, fixed_cost: float = 0.0,
         failure_rate: float = 0.0, reuse_pilot: bool = True, currency: str = '',
         validation: bool = True, half_width: float | None = None,
-        validate_above: float | None = None,
+        validation_sampling: str = 'consecutive', sites: int | None = None, site_cost: float = 0.0,
+        site_sd: float | None = None,
     ) -> Answer:
         """The verdict with what to do, the designs behind it, and what inspection found."""
     def failures(
@@ -411,12 +424,14 @@ class Explained:
     def frontier(
         self, *, metric: str | Callable[..., float] | None = None, label: str | None = None,
         at_specificity: float | None = None, at_sensitivity: float | None = None,
-        prevalence: float | None = None, horizon: float | None = None, assurance: float = 0.8,
-        model: str | None = None, max_N: int | None = None, sample_cost: float | None = None,
-        million_reads_cost: float = 0.0, counted_share: float | None = None,
-        patient_cost: float = 0.0, fixed_cost: float = 0.0, failure_rate: float = 0.0,
-        reuse_pilot: bool = True, currency: str = '', validation: bool = True,
-        half_width: float | None = None, validate_above: float | None = None,
+        prevalence: float | None = None, horizon: float | None = None,
+        validate_above: float | None = None, assurance: float = 0.8, model: str | None = None,
+        max_N: int | None = None, sample_cost: float | None = None, million_reads_cost: float = 0.0,
+        counted_share: float | None = None, patient_cost: float = 0.0, fixed_cost: float = 0.0,
+        failure_rate: float = 0.0, reuse_pilot: bool = True, currency: str = '',
+        validation: bool = True, half_width: float | None = None,
+        validation_sampling: str = 'consecutive', sites: int | None = None, site_cost: float = 0.0,
+        site_sd: float | None = None,
     ) -> Answer:
         """What the pilot shows, and the best design that each budget buys."""
     def misclassified(
@@ -474,7 +489,8 @@ class Explained:
         at_specificity: float | None = None, at_sensitivity: float | None = None,
         prevalence: float | None = None, horizon: float | None = None, model: str | None = None,
         assurance: float = 0.8, half_width: float | None = None,
-        validate_above: float | None = None, N: int | str | None = None,
+        validate_above: float | None = None, validation_sampling: str = 'consecutive',
+        sites: int | None = None, site_sd: float | None = None, N: int | str | None = None,
         depth: str | float | None = None, level: float = 0.95,
     ) -> Answer:
         """The validation set that measures a design's scores, or shows that they are good enough."""

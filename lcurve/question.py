@@ -13,19 +13,24 @@ from typing import Any, TypeVar
 
 from lcurve.errors import InputError
 from lcurve.signatures import keyword, spell_out, with_parameters
-from lcurve.text import option
+from lcurve.text import joined, option
 
 Result = TypeVar("Result")
 Range = tuple[Callable[[float], bool], str]
 
 METRIC_OPTIONS = ("label", "at_specificity", "at_sensitivity", "prevalence", "horizon")
 GOAL = ("target", "budget")
+SIZING = ("assurance", "half_width", "validate_above", "validation_sampling", "sites", "site_sd")
+"""What the size of a validation set depends on, beside the metric."""
 PRICES = ("sample_cost", "million_reads_cost", "counted_share", "patient_cost", "failure_rate")
 """What the cost of a number of samples depends on."""
 
+SAMPLINGS = CONSECUTIVE, CASE_CONTROL = ("consecutive", "case-control")
+MOST_PRICE = 1e12
+
 _FINITE: Range = (math.isfinite, "a finite number")
 _POSITIVE: Range = (lambda value: 0 < value < math.inf, "a finite number above 0")
-_PRICE: Range = (lambda value: 0 <= value < math.inf, "a price of 0 or more")
+_PRICE: Range = (lambda value: 0 <= value <= MOST_PRICE, f"a price from 0 to {MOST_PRICE:,.0f}")
 _FRACTION: Range = (lambda value: 0 < value < 1, "a fraction between 0 and 1, such as 0.9 for 90%")
 
 
@@ -57,10 +62,15 @@ class Question:
         "The time at which survival is judged, in the sheet's units.", _POSITIVE
     )
 
-    target: float | None = _option("The score to reach, such as 0.8.", _FINITE)
+    validate_above: float | None = _option(
+        "The claim to show, such as 0.7: the validation's lower 95% limit lies above it. For an "
+        "error, the upper limit lies below it.",
+        _FINITE,
+    )
+    target: float | None = _option("The true score that the model must have, such as 0.8.", _FINITE)
     budget: float | None = _option("The most that the whole study may cost.", _POSITIVE)
     assurance: float = _option(
-        "The chance of meeting the target that a design must have.",
+        "The chance of success that a study must have.",
         (lambda value: 0.5 <= value < 1, "a fraction from 0.5 to below 1, such as 0.8 for 80%"),
         default=0.8,
     )
@@ -103,8 +113,18 @@ class Question:
         "or a tenth of an error such as RMSE.",
         _POSITIVE,
     )
-    validate_above: float | None = _option(
-        "Size validation to show that the score is better than this.", _FINITE
+    validation_sampling: str = _option(
+        "consecutive, or case-control: assay the cases and a sample of the controls.",
+        default=CONSECUTIVE,
+    )
+    sites: int | None = _option(
+        "The number of centres in the validation, whose spread it then allows for.",
+        (lambda value: value >= 1 and value % 1 == 0, "a whole number of centres, from 1 up"),
+    )
+    site_cost: float = _option("The cost of opening one centre.", _PRICE, default=0.0)
+    site_sd: float | None = _option(
+        "The SD of the score between centres. By default 0.05, or 5% of an error such as RMSE.",
+        (lambda value: 0 <= value < math.inf, "a standard deviation of 0 or more"),
     )
 
     def __post_init__(self) -> None:
@@ -116,18 +136,32 @@ class Question:
                 is_allowed, wanted = declared.metadata["allowed"]
                 if not (isinstance(value, Real) and is_allowed(value)):
                     raise InputError(f"{option(declared.name)} is {value!r}. Give {wanted}.")
-        for price in ("million_reads_cost", "patient_cost", "fixed_cost", "currency"):
+        for price in ("million_reads_cost", "patient_cost", "fixed_cost", "site_cost", "currency"):
             if getattr(self, price) and self.sample_cost is None:
                 raise InputError(
                     f"{option(price)} was given without the cost of a sample, and a design weighs "
                     f"one against the other. Add {option('sample_cost')}."
                 )
-        sizing = [name for name in ("half_width", "validate_above") if vars(self)[name] is not None]
-        if len(sizing) == 2:
+        self._check_validation()
+
+    def _check_validation(self) -> None:
+        if self.validation_sampling not in SAMPLINGS:
+            raise InputError(
+                f"{option('validation_sampling')} is {self.validation_sampling!r}. Give "
+                f"{joined(SAMPLINGS, 'or')}."
+            )
+        if self.site_cost and self.sites is None:
+            raise InputError(
+                f"{option('site_cost')} was given without a number of centres. Add "
+                f"{option('sites')}."
+            )
+        if self.half_width is not None and self.validate_above is not None:
             raise InputError(
                 f"Both {option('half_width')} and {option('validate_above')} size the validation "
                 "set. Give only one."
             )
+        of_validation = ("half_width", "validate_above", "validation_sampling", "sites")
+        sizing = [name for name in of_validation if getattr(self, name) != OPTIONS[name].default]
         if sizing and not self.validation:
             raise InputError(
                 f"{option(sizing[0])} sizes a validation set, and {option('validation', False)} "
@@ -136,7 +170,7 @@ class Question:
 
     @property
     def has_goal(self) -> bool:
-        return self.target is not None or self.budget is not None
+        return (self.validate_above, self.target, self.budget) != (None, None, None)
 
 
 OPTIONS = {declared.name: declared for declared in fields(Question)}

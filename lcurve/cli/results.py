@@ -20,7 +20,7 @@ from lcurve.cli.options import (
     with_options,
 )
 from lcurve.errors import InputError
-from lcurve.question import GOAL, METRIC_OPTIONS, OPTIONS, PRICES
+from lcurve.question import GOAL, METRIC_OPTIONS, OPTIONS, PRICES, SIZING
 from lcurve.text import flag
 
 # From each kind of figure to the method that draws it.
@@ -118,6 +118,34 @@ def forecast(
     print_answers([explain.forecast(N=sizes or None, depth=depths or None, **given)], output_format)
 
 
+@with_options(*SCORE, *CELL, *SIZING, "level")
+def validation_size(
+    results: Annotated[
+        str | None, Argument(help="A sweep's output folder or its results.zarr.")
+    ] = None,
+    expected: Annotated[
+        float | None, Option(help="With no sweep: the score that the model is expected to have.")
+    ] = None,
+    output_format: FormatOption = Format.TABLE,
+    *,
+    given: dict[str, Any],
+) -> None:
+    """Size a validation set, from a sweep or from an expected score."""
+    from lcurve.analysis.design import expected_score
+    from lcurve.report.answers import sized_validation
+
+    if results is not None and expected is None:
+        answer = open_results(results).lcurve.explain.validation_size(**given)
+    elif results is None and expected is not None:
+        for name in given.keys() & {"label", *CELL}:
+            raise InputError(f"{flag(name)} belongs to a sweep. Leave it out with --expected.")
+        found = expected_score.validation_size(expected, **given)
+        answer = sized_validation(found, f"The model's true score is taken to be {expected:g}.")
+    else:
+        raise InputError("Give either a sweep's results, or a score with --expected.")
+    print_answers([answer], output_format)
+
+
 @with_options(*QUESTION)
 def report(
     results: Results,
@@ -186,11 +214,7 @@ PLANNING = {
     "frontier": _explaining(
         "frontier", "Show what each budget buys.", *(name for name in QUESTION if name not in GOAL)
     ),
-    "validation-size": _explaining(
-        "validation_size",
-        "Size a validation set.",
-        *(*SCORE, *CELL, "assurance", "half_width", "validate_above", "level"),
-    ),
+    "validation-size": validation_size,
     "added-value": _explaining(
         "added_value",
         "Show what genes add to the clinical model, and at what cost.",

@@ -129,12 +129,15 @@ def _conclude(folder: "StudyFolder") -> None:
     from lcurve.report.stages import stages_answer
     from lcurve.studies.study import Study, conclude
 
-    conclude(folder)
+    design = conclude(folder)
     opened = Study(folder.path)
     cube, asked = opened.cube, Question(**opened.question)
-    found = [(answers.design if asked.has_goal else answers.frontier)(cube, asked)]
-    if answers.has_added_value(cube) and not confounding(cube):
-        found.append(answers.added_value(cube, asked))
+    if design is not None:
+        found = [answers.design_answer(cube, design)]
+    else:
+        found = [answers.frontier(cube, asked)]
+        if answers.has_added_value(cube) and not confounding(cube):
+            found.append(answers.added_value(cube, asked))
     if len(stages := opened.stages) > 1:
         found.append(stages_answer(stages))
     print_answers(found)

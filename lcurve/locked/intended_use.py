@@ -4,11 +4,12 @@ import numpy as np
 
 from lcurve.analysis.validation.measures import Use
 from lcurve.analysis.validation.patients import ValidationSet
-from lcurve.claim import CASE_CONTROL, CONSECUTIVE, Claim
+from lcurve.claim import Claim
 from lcurve.errors import InputError
 from lcurve.locked.calls import check_horizon
 from lcurve.locked.model import LockedModel
 from lcurve.outcomes.survival import FEWEST_AT_HORIZON, status_at
+from lcurve.question import CASE_CONTROL, CONSECUTIVE
 from lcurve.text import option, suggestion
 
 

@@ -30,6 +30,7 @@ METHODS = {
             "doi:10.1111/j.1467-9868.2005.00503.x",
         ),
         own_grid=("l1_ratio", "penalty"),
+        has_free_covariates=True,
         other_outcomes={
             "response": ("ElasticNetRegressor", "elastic-net linear regression"),
             "survival": ("ElasticNetCox", "elastic-net Cox regression"),
@@ -82,7 +83,11 @@ METHODS = {
         ),
         own_grid=("C", "gamma"),
     ),
-    "lda": Recipe("lcurve.models.lda:LinearDiscriminant", "linear discriminant analysis"),
+    "lda": Recipe(
+        "lcurve.models.lda:LinearDiscriminant",
+        "linear discriminant analysis",
+        has_free_covariates=True,
+    ),
     "youden": Recipe(
         "lcurve.models.youden:YoudenClassifier",
         "a one-gene logistic model with the Youden cut-off",

@@ -227,6 +227,7 @@ def _of_one_class(
         name, title, _two_by_two, combine, _cases_of_table, _stored_two_by_two, is_pooled=is_pooled,
         takes=("label", "at_specificity", "at_sensitivity", "prevalence"), needs=("label",),
         baseline_name="always calling the commonest class", moves_with_prevalence=not is_rate,
+        ignores_prevalence=is_rate,
     )  # fmt: skip
 
 
@@ -322,6 +323,7 @@ METRICS = (
     Metric(
         "balanced_accuracy", "balanced accuracy", _hits_and_cases, mean_ratio,
         _cases_of_class_mean, _stored_counts(HITS, CASES), baseline_name="chance",
+        ignores_prevalence=True,
     ),
     Metric(
         "macro_f1", "macro F1", _hits_cases_calls, _mean_f1, _cases_of_class_mean,
@@ -329,7 +331,7 @@ METRICS = (
     ),
     Metric(
         "auc", "AUC", _pairs, mean_ratio, _cases_of_pairs, _stored_pairs, is_pairwise=True,
-        takes=("label",), baseline_name="chance",
+        takes=("label",), baseline_name="chance", ignores_prevalence=True,
     ),
     loss(
         "log_loss", "log-loss", _log_losses, shortcut=by_fold_size, baseline_name=_SHARES,

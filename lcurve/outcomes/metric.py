@@ -107,6 +107,8 @@ class Metric:
     """The same sums by fold without reading predictions, where the cube allows it."""
     least_variance: Callable[[Floats, Floats], Floats] | None = None
     """For a metric that is no share: the variance that so few cases leave, however they agree."""
+    normal_variance: Callable[[Floats], Floats] | None = None
+    """For a number's metric: a fixed model's variance with normal errors, times the cases."""
     low: float = 0.0
     high: float = 1.0
     best: float = 1.0
@@ -122,6 +124,8 @@ class Metric:
     has_own_prior: bool = False
     """Its curves are forecast from a prior of their own, and not from that of similar metrics."""
     moves_with_prevalence: bool = False
+    ignores_prevalence: bool = False
+    """It is the same however common the cases are."""
     takes: tuple[str, ...] = ()
     needs: tuple[str, ...] = ()
     baseline_name: str = "a rule that ignores the data"
@@ -143,6 +147,11 @@ class Metric:
         return "label" in self.needs
 
     @property
+    def is_of_one_class_calls(self) -> bool:
+        """Whether it follows from one class's sensitivity, specificity and prevalence."""
+        return "at_specificity" in self.takes
+
+    @property
     def has_curve(self) -> bool:
         return self.terms is not None
 
@@ -160,14 +169,15 @@ class Metric:
             return abs(value - self.best)
         return self.best - value if self.higher_is_better else value - self.best
 
-    def check_target(self, target: float | None) -> None:
-        if target is not None and not self.low < target < self.high:
-            ends = [f"above {self.low:g}"] * (self.low > -np.inf)
-            ends += [f"below {self.high:g}"] * (self.high < np.inf)
-            raise InputError(
-                f"The target for {self.describe()} is {target!r}. Give a number "
-                f"{' and '.join(ends)}{', such as 0.9 for 90%' * self.is_share}."
-            )
+    def check_target(self, target: float | None, name: str = "The target") -> None:
+        if target is None or self.low < target < self.high:
+            return
+        ends = {"above": self.low, "below": self.high}
+        allowed = " and ".join(f"{side} {end:g}" for side, end in ends.items() if np.isfinite(end))
+        example = ", such as 0.9 for 90%" if self.is_share else ""
+        raise InputError(
+            f"{name} for {self.describe()} is {target!r}. Give a number {allowed}{example}."
+        )
 
     def negligible_loss(self, score: float) -> float:
         """The default margin below a score: 0.02, or 2% of it if the metric can exceed 1."""

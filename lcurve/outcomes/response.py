@@ -89,17 +89,20 @@ class Response(Outcome):
         Metric(
             "r2", "R²", _explained, low=-np.inf, is_pooled=True, is_skewed=True,
             has_own_prior=True, baseline_name=_MEAN,
+            normal_variance=lambda r2: 4 * r2 * (1 - r2) ** 2,
         ),
         loss(
             "rmse", "RMSE", _squared_errors, combine=_root_of_ratio, is_pooled=True,
             is_skewed=True, baseline_name=_MEAN,
             # Few cases understate how heavy the tail of errors is: take it as at least normal.
             least_variance=lambda rmse, cases: rmse**2 / (2 * cases),
+            normal_variance=lambda rmse: rmse**2 / 2,
         ),
         loss(
             "mae", "mean absolute error", _absolute_errors, is_pooled=True, is_skewed=True,
             baseline_name="always predicting the median",
             least_variance=lambda mae, cases: mae**2 * (np.pi / 2 - 1) / cases,
+            normal_variance=lambda mae: mae**2 * (np.pi / 2 - 1),
         ),
         calibration_slope(_linear_slope),
         FIT_SECONDS,

@@ -298,9 +298,11 @@ class Survival(Outcome):
         Metric(
             "concordance", "concordance", _concordant_pairs, cases=_cases_of_concordance,
             shortcut=_stored_concordance, is_pooled=True, is_pairwise=True, baseline_name="chance",
+            ignores_prevalence=True,
         ),
         Metric(
-            "auc", "AUC", _pairs_at_horizon, is_pairwise=True, baseline_name="chance", **_AT_HORIZON
+            "auc", "AUC", _pairs_at_horizon, is_pairwise=True, baseline_name="chance",
+            ignores_prevalence=True, **_AT_HORIZON,
         ),
         brier_score(_squared_errors, baseline_name="quoting the cohort's risk", **_AT_HORIZON),
         calibration_slope(_cox_slope, cases=lambda _, seen: seen.groups(seen.outcome.y["event"])),

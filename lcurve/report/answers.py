@@ -14,7 +14,14 @@ import pandas as pd
 import xarray as xr
 
 from lcurve.analysis.cube_access import outcome_of, unfilled_sizes
-from lcurve.analysis.design import designs, validation
+from lcurve.analysis.design import designs
+from lcurve.analysis.design import validation_size as sizing
+from lcurve.analysis.design.from_cube import inputs_of
+from lcurve.analysis.design.frontier import frontier_of, round_steps
+from lcurve.analysis.design.inputs import Inputs
+from lcurve.analysis.design.measured import metric_of
+from lcurve.analysis.design.result import Design
+from lcurve.analysis.design.table import as_table, frontier_table, protocol_row
 from lcurve.analysis.families import candidates, with_costs
 from lcurve.analysis.fits import gene_use, mistakes, probabilities, tuned_settings
 from lcurve.analysis.forecast import forecasts
@@ -25,8 +32,9 @@ from lcurve.analysis.selection import furthest, takes_metric
 from lcurve.errors import InputError
 from lcurve.outcomes.metric import MARGIN, Metric
 from lcurve.question import GOAL, METRIC_OPTIONS, PRICES, Question, takes_question
+from lcurve.report.design_facts import money
 from lcurve.report.tables import MISSING, Answer, rows_of
-from lcurve.report.verdicts import beside_the_answer, money, verdict
+from lcurve.report.verdicts import beside_the_answer, words_for
 from lcurve.report.wording import (
     amount,
     cell_phrase,
@@ -40,7 +48,6 @@ from lcurve.signatures import Values, spell_out
 from lcurve.text import capitalised, counted, joined, option
 
 EXTRAPOLATED = "* marks a size outside those measured: the score there is extrapolated."
-BUDGET_STEP = 1.5
 
 
 def _presents(
@@ -297,28 +304,44 @@ def plateau(found: pd.DataFrame, asked: SimpleNamespace) -> Answer:
     return _forecast_answer(heading, found, "plateau", "interval", "gain", "N", "depth", note=note)
 
 
-def _design_table(rows: pd.DataFrame, *columns: str) -> pd.DataFrame:
+def _design_table(rows: pd.DataFrame, first: str, *others: str) -> pd.DataFrame:
+    """Without a column of depths, or of validation, that no row has."""
     rows = rows.dropna(subset="N")
-    rows = rows.assign(depth=rows["depth"].where(rows["reads"].notna()))
-    depth = ["depth"] * bool(rows["depth"].notna().any())
-    first, *others = columns
-    return readable(rows, first, "model", "N", *depth, *others)
+    patients = rows["validation_patients"].where(rows["validation_patients"] > 0)
+    optional = {"depth": rows["depth"].where(rows["reads"].notna()), "validation": patients}
+    rows = rows.assign(**optional).astype({"validation": "Int64"})
+    present = [name for name, column in optional.items() if column.notna().any()]
+    return readable(rows, first, "model", "N", *present, *others)
 
 
 @takes_question()
 def design(cube: xr.Dataset, question: Question) -> Answer:
     """The verdict with what to do, the designs behind it, and what inspection found."""
-    space = designs.DesignSpace(cube, question)
-    rows = space.design(question)
-    words = verdict(space, question, rows)
-    last = "assured" if question.target is None else "chance"
-    # Where nothing is assured, that row holds the design that comes closest.
-    is_short = (rows["basis"] == "assured") & ~rows["reachable"].astype(bool)
-    shown = rows.assign(basis=rows["basis"].mask(is_short, "closest"))
+    return design_answer(cube, designs.choose_design(cube, question))
+
+
+def design_answer(cube: xr.Dataset, chosen: Design) -> Answer:
+    inputs, asked, rows = chosen.inputs, chosen.question, chosen.table
+    words = words_for(cube, inputs, asked, chosen)
+    protocols = {
+        "estimate": chosen.even_odds,
+        "assured": chosen.protocol,
+        "closest": chosen.closest,
+        "no budget": chosen.unlimited,
+        "lesser claim": chosen.fallback,
+    }
+    studies = [
+        {"basis": basis} | protocol_row(inputs, protocol)
+        for basis, protocol in protocols.items()
+        if protocol is not None
+    ]
+    studies += rows[rows["basis"] == "next"].to_dict("records")
+    shown = as_table(inputs, asked, studies, [])
+    last = "chance" if shown["chance"].notna().any() else "assured"
     return Answer(
         f"{words.title}. {words.headline}",
-        _design_table(shown, "basis", "cost", "estimate", "interval", last),
-        [_star(rows), *words.details, *beside_the_answer(space)],
+        _design_table(shown, "basis", "cost", "estimate", last),
+        [_star(shown), *words.details, *inputs.notes, *beside_the_answer(cube, inputs)],
         rows,
     )
 
@@ -326,33 +349,32 @@ def design(cube: xr.Dataset, question: Question) -> Answer:
 @takes_question(without=GOAL)
 def frontier(cube: xr.Dataset, question: Question) -> Answer:
     """What the pilot shows, and the best design that each budget buys."""
-    space = designs.DesignSpace(cube, question)
-    words, budgets = verdict(space, question, None), what_budgets_buy(space, question)
-    buys = f"{budgets.heading}:" * bool(len(budgets.table))
-    return replace(
-        budgets,
-        heading=f"{words.title}. {words.headline} {buys}",
-        notes=[*budgets.notes, *words.details, *beside_the_answer(space)],
-    )
-
-
-def what_budgets_buy(space: designs.DesignSpace, question: Question) -> Answer:
-    """Of a frontier's many rows, the cheapest, the best, and some about 50% apart in cost."""
-    rows = space.frontier(question)
-    steps = rows[rows["basis"] == "assured"]
-    kept, least = [], -np.inf
-    for place, cost in enumerate(steps["cost"]):
-        if cost > least or place == len(steps) - 1:
-            kept.append(place)
-            least = BUDGET_STEP * cost
-    steps = steps.iloc[kept]
-    note = f"Assured is the score reached with a chance of {question.assurance * 100:g}%."
+    inputs, asked = inputs_of(cube, question), designs.with_model_named(cube, question)
+    words = words_for(cube, inputs, replace(asked, validate_above=None), None)
+    budgets = what_budgets_buy(inputs, asked)
+    heading = f"{words.title}. {words.headline}"
+    if len(budgets.table):
+        heading += f" {budgets.heading}:"
     return Answer(
-        "What each budget buys",
-        _design_table(steps, "cost", "estimate", "interval", "assured"),
-        [note, _star(steps)] if kept else ["No budget should be spent yet. Enlarge the pilot."],
-        rows,
+        heading,
+        budgets.table,
+        [*budgets.notes, *words.details, *inputs.notes, *beside_the_answer(cube, inputs)],
+        designs.whole_frontier(inputs, asked),
     )
+
+
+def what_budgets_buy(inputs: Inputs, asked: Question) -> Answer:
+    steps = round_steps(frontier_of(inputs, asked, asked.assurance))
+    rows = frontier_table(inputs, asked, {"assured": [choice.protocol for choice in steps]})
+    notes = ["No budget should be spent yet. Enlarge the pilot."]
+    if steps:
+        chance = f"{asked.assurance * 100:g}%"
+        notes = [
+            f"Assured is what the study's model scores, with a chance of {chance}.",
+            _star(rows),
+        ]
+    table = _design_table(rows, "cost", "estimate", "interval", "assured")
+    return Answer("What each budget buys", table, notes, rows)
 
 
 def has_added_value(cube: xr.Dataset) -> bool:
@@ -364,7 +386,7 @@ def has_added_value(cube: xr.Dataset) -> bool:
 def added_value(cube: xr.Dataset, question: Question) -> Answer:
     """How much the genes add, from which N that is clear, and at what cost."""
     rows = designs.added_value(cube, question)
-    sign = 1 if validation.metric_of(cube, question).higher_is_better else -1
+    sign = 1 if metric_of(cube, question).higher_is_better else -1
     deepest = rows[rows["depth"] == rows["depth"].max()]
     best = deepest.loc[(sign * deepest["difference"]).fillna(-np.inf).idxmax()]
     heading = (
@@ -381,36 +403,49 @@ def added_value(cube: xr.Dataset, question: Question) -> Answer:
             "That is not yet clear. If the gain is real and of that size, showing it with a chance "
             f"of {question.assurance:.0%} takes about {best['would_take']:,} samples{cost}."
         )
+    elif max(sign * best["lower"], sign * best["upper"]) > 0:
+        heading += "This pilot cannot tell whether the genes help."
     else:
-        heading += "This pilot shows no gain that ten times the samples would make clear."
+        heading += "With so few samples, the genes do harm."
     columns = ["model", *["depth"] * has_reads(cube), "difference", "interval", "clear_from"]
     note = "The first sentence quotes the best of these models, which flatters it a little."
     table = readable(rows, *columns, "would_take", *["cost"] * is_priced)
     return Answer(heading, table, [note * (len(deepest) > 1)], rows)
 
 
-@_presents(validation.validation_size)
+@_presents(sizing.validation_size)
 def validation_size(found: pd.DataFrame, asked: SimpleNamespace) -> Answer:
     cell = asked.cube.sel({axis: [found.attrs[axis]] for axis in ("N", "depth")})
+    basis = f"The scores are those of {found.attrs['model']} at {cell_phrase(cell)}."
+    return sized_validation(found, basis)
+
+
+def sized_validation(found: pd.DataFrame, basis: str) -> Answer:
+    """`basis` says where the score came from."""
+    about, notes = SimpleNamespace(**found.attrs), [basis]
     scores = "sensitivity and specificity" if "label" in found else found["metric"].iloc[0]
-    purpose = f"measure {scores} to within ±{found.attrs['half_width']:g}"
-    if asked.validate_above is not None:
-        purpose = f"show {scores} better than {asked.validate_above:g}"
-    notes = [f"The scores are those of {found.attrs['model']} at {cell_phrase(cell)}."]
+    purpose = f"measure {scores} to within ±{about.half_width:g}"
+    if about.validate_above is not None:
+        purpose = f"show {scores} better than {about.validate_above:g}"
     if "label" in found:
+        notes.append("Cases are samples of the class, and controls those of the others.")
+    if "recruited" in found:
+        notes.append("Samples are assayed, from among the consecutive patients who are recruited.")
+    else:
+        notes.append("Samples is the number of consecutive patients.")
+    if about.fixed_rate_bar is not None:
         notes.append(
-            "Cases are samples of the class, and controls those of the others. Samples is the "
-            "number of consecutive patients that holds both."
+            f"They also show the rate that the cut-off fixes above {about.fixed_rate_bar:g}."
         )
     if found["samples"].isna().any():
-        notes.append("Where there is no number, the pilot's score does not clearly pass the bar.")
-    return Answer(
-        f"The validation set that has a chance of {asked.assurance * 100:g}% to {purpose} "
-        f"({_level(asked)} interval)",
-        readable(found, *found.columns.drop(["metric", "folds", "folds_planned"], errors="ignore")),
-        notes,
-        found,
-    )
+        notes.append(
+            "Where there is no number, none would do: the score does not clearly pass the bar, or "
+            "the centres are too few."
+        )
+    heading = f"The validation set that has a chance of {about.assurance * 100:g}% to {purpose}"
+    columns = found.columns.drop(["metric", "folds", "folds_planned"], errors="ignore")
+    table = readable(found, *columns) if "folds" in found else found[columns]
+    return Answer(f"{heading} ({_level(about)} interval)", table, notes, found)
 
 
 # Inside the fits

@@ -44,7 +44,7 @@ def methods_paragraph(cube: xr.Dataset, *further: str) -> str:
         "score interval (Wilson 1927), capped at the number of independent cases tested.",
         *further,
     ]
-    return " ".join(sentences)
+    return " ".join(sentences).rstrip()
 
 
 def references(paragraph: str) -> list[str]:
@@ -55,6 +55,10 @@ def references(paragraph: str) -> list[str]:
 def model_in_words(cube: xr.Dataset, name: str) -> str:
     """A model as a grant would name it, without citations."""
     return _model(cube, identities(cube)[name], is_cited=False)
+
+
+def covariates_in_words(cube: xr.Dataset) -> str:
+    return joined(attribute(cube, "sweep")["data"].get("covariates") or [])
 
 
 def _cohort(cube: xr.Dataset) -> str:
@@ -147,7 +151,7 @@ def _model(cube: xr.Dataset, identity: Identity, *, is_cited: bool = True) -> st
         recipe = METHODS[method].for_outcome(outcome)
         text = recipe.description if is_cited else recipe.title
     inputs = identity.get("inputs") or ["genes"]
-    covariates = "covariates" in inputs and joined(attribute(cube, "sweep")["data"]["covariates"])
+    covariates = "covariates" in inputs and covariates_in_words(cube)
     if "genes" not in inputs:
         return f"{text} on {covariates} alone"
 
@@ -166,6 +170,8 @@ def _model(cube: xr.Dataset, identity: Identity, *, is_cited: bool = True) -> st
             text += f" on features selected by {step('select')}"
         if isinstance(select.get("prior_cpm"), int | float):
             text += f" (with a prior count of {select['prior_cpm']:g} per million)"
+    elif covariates:
+        text += " on all features"
     if identity.get("reduce"):
         text += f", after reduction by {step('reduce')}"
     if identity.get("impute"):

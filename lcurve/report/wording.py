@@ -4,17 +4,20 @@ Numbers are rounded half up, as JavaScript rounds them, so that the planner writ
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from lcurve.analysis.cube_access import outcome_of, scheme_of, unfilled_sizes
+from lcurve.analysis.cube_access import origin_of, outcome_of, scheme_of, unfilled_sizes
 from lcurve.depths import depth_label
 from lcurve.outcomes import kind_of
 from lcurve.store.schema import Status, attribute
 from lcurve.text import counted, joined
+
+# Smaller costs are written to two decimals.
+SMALLEST_WHOLE_AMOUNT = 100
 
 
 def nearest(value: Any) -> Any:
@@ -35,11 +38,24 @@ def percent(share: float) -> str:
 
 
 def amount(cost: float) -> str:
+    """Rounded up, so that a budget of that much is enough.
+
+    >>> amount(123456.2), amount(12.504)
+    ('123,457', '12.51')
     """
-    >>> amount(123456.7), amount(12.504)
-    ('123,457', '12.5')
+    return amounts([cost])[0]
+
+
+def amounts(parts: Sequence[float]) -> list[str]:
+    """The parts of a cost, rounded so that they add up to the `amount` of their sum.
+
+    >>> amounts([7000, 21846.6, 44295.7])
+    ['7,000', '21,847', '44,296']
     """
-    return f"{nearest(cost) if cost >= 100 else nearest(100 * cost) / 100:,.15g}"
+    totals = np.cumsum(parts)
+    per_unit = 1 if totals[-1] >= SMALLEST_WHOLE_AMOUNT else 100
+    rounded = np.ceil(np.round(totals * per_unit, 6))
+    return [f"{part / per_unit:,.15g}" for part in np.diff(rounded, prepend=0)]
 
 
 def about_reads(reads: float) -> str:
@@ -100,7 +116,9 @@ def score_text(row: Mapping[str, Any]) -> str:
 
 
 def predicted(cube: xr.Dataset) -> str:
-    """The outcome, by the name of its column in the sample sheet."""
+    """The outcome in the user's words, or else by the name of its column in the sample sheet."""
+    if name := origin_of(cube).outcome_name:
+        return name
     cohort = attribute(cube, "cohort")
     *times, column = (str(cohort.get(key)) for key in kind_of(cube.attrs).keys)
     return f"the time to {column}" if times else column

@@ -34,6 +34,8 @@ class Recipe:
     """Parameters that users give as class names, and the classifier receives as codes."""
     two_classes: bool = False
     takes_covariates: bool = True
+    has_free_covariates: bool = False
+    """It leaves covariates unpenalised, so a design must give it enough samples for them."""
     other_outcomes: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     """The class's name and title for each outcome besides classes. It is in the same module."""
 

@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from lcurve.analysis.cube_access import is_done
-from lcurve.analysis.design.validation import metric_of
+from lcurve.analysis.design.measured import metric_of
 from lcurve.analysis.families import candidates, identities
 from lcurve.analysis.forecast.forecasts import at_usable_depths, forecast
 from lcurve.analysis.scores.summary import summary

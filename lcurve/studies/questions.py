@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from lcurve.analysis.design.validation import metric_options
+from lcurve.analysis.design.measured import metric_options
+from lcurve.analysis.design.validation import check_validation_options
+from lcurve.analysis.design.variances import check_prevalence
 from lcurve.cohort.settings import Data
 from lcurve.errors import InputError
 from lcurve.outcomes.base import Outcome
@@ -40,13 +42,18 @@ def check_declared(options: Options, data: Data) -> None:
             "the study's `design` or `report`."
         )
     if data.outcome_kind is not None:
-        _declared_metric(asked, data.outcome_kind).check_target(asked.target)
+        metric = _declared_metric(asked, data.outcome_kind)
+        metric.check_target(asked.target)
+        check_validation_options(metric, asked)
 
 
 def check(options: Options, outcome: Outcome) -> None:
     """Refuse a class, cut-off or horizon that does not suit the cohort."""
     asked = Question(**options)
-    _declared_metric(asked, outcome).with_options(outcome, **metric_options(outcome, asked))
+    metric = _declared_metric(asked, outcome).with_options(
+        outcome, **metric_options(outcome, asked)
+    )
+    check_prevalence(metric, outcome, asked)
 
 
 def _declared_metric(asked: Question, outcome: Outcome | type[Outcome]) -> Metric:

@@ -9,7 +9,8 @@ import pandas as pd
 import xarray as xr
 
 from lcurve import accessor, storage  # noqa: F401 - registers `cube.lcurve`
-from lcurve.analysis.design.designs import DesignSpace
+from lcurve.analysis.design.designs import choose_design
+from lcurve.analysis.design.result import Design
 from lcurve.errors import InputError
 from lcurve.question import Question
 from lcurve.report.page.document import write_report
@@ -84,7 +85,7 @@ class Study:
         return table.astype(dict.fromkeys(_NUMBERS, float) | {"N": "Int64"})
 
     @takes_options()
-    def design(self, options: dict[str, Any]) -> Any:
+    def design(self, options: dict[str, Any]) -> Design:
         """The design that answers the study's question, from its latest stage.
 
         Options that are given replace the stored ones, for this call only. None removes one.
@@ -94,7 +95,7 @@ class Study:
         >>> lcurve.open_study("my-study").design(target=0.5).verdict
         'trivial'
         """
-        return _choose_design(self.cube, self._asked(options))
+        return choose_design(self.cube, self._asked(options))
 
     @takes_options()
     def report(self, location: Location | None = None, *, options: dict[str, Any]) -> Location:
@@ -153,7 +154,7 @@ class Study:
             options["model"] = model
         asked = self._asked(options)
         cube = self.cube
-        design = _choose_design(cube, asked) if asked.has_goal else None
+        design = choose_design(cube, asked) if asked.has_goal else None
         sweep = Sweep.from_file(self._folder.sweep_file)
         return lock_design(sweep, cube, asked, design, depth, limits, progress)
 
@@ -173,11 +174,11 @@ class Study:
         return stages
 
 
-def conclude(folder: StudyFolder) -> Any:
+def conclude(folder: StudyFolder) -> Design | None:
     """Record the latest stage's answer to the question that stands, and return its design."""
     record, cube = folder.read_record(), open_cube(folder.output.location)
     asked = Question(**record.question)
-    design = _choose_design(cube, asked) if asked.has_goal else None
+    design = choose_design(cube, asked) if asked.has_goal else None
     stage = replace(
         folder.latest_stage(record, cube),
         question=record.question,
@@ -188,17 +189,3 @@ def conclude(folder: StudyFolder) -> Any:
     record.stages[stage.number] = with_measurement(stage, cube, folder, record)
     write_record(folder.path, record)
     return design
-
-
-def _choose_design(cube: xr.Dataset, asked: Question) -> Any:
-    from types import SimpleNamespace
-
-    table = DesignSpace(cube, asked).design(asked)
-    row = table[table["basis"] == "assured"].iloc[0]
-    return SimpleNamespace(
-        verdict=row["verdict"],
-        table=table,
-        protocol=row if row["reachable"] else None,
-        claim=None,
-        as_record=lambda: None,
-    )

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from lcurve.analysis.design.costs import Costs, Pilot
-from lcurve.analysis.design.designs import design
-from lcurve.analysis.design.validation import cases_needed, validation_size
+from lcurve.analysis.design import expected_score
+from lcurve.analysis.design.designs import design, frontier
+from lcurve.analysis.design.from_cube import pilot_of
+from lcurve.analysis.design.validation_size import validation_size
 from lcurve.analysis.scores.intervals import wilson
 from lcurve.errors import InputError
-from lcurve.question import Question
 from tests.analysis.known_curves import exact_cube, known_cube, rising
 
 PRICES = {"sample_cost": 100, "million_reads_cost": 1000}
@@ -24,17 +24,21 @@ def assured(cube, **question):
     return design(cube, **PRICES | question).set_index("basis").loc["assured"]
 
 
+def cases_needed(share, **question):
+    return expected_score.validation_size(share, metric="accuracy", **question)["samples"].item()
+
+
 def test_every_part_of_the_cost_by_hand():
-    asked = Question(
-        sample_cost=100, million_reads_cost=4, patient_cost=50, fixed_cost=7000, failure_rate=0.2
-    )
-    pilot = Pilot(samples=120, patients=40, strata={}, counted_share=0.5)
-    (row,) = Costs(pilot, asked).of_designs([360], [5e6], validation=80).itertuples()
-    per_sample = 100 + 4 * 10
-    assert row.training_cost == 450 * per_sample + 150 * 50
-    assert row.pilot_credit == 150 * per_sample + 50 * 50
-    assert row.validation_cost == 100 * (per_sample + 50)
-    assert row.cost == 7000 + row.training_cost - row.pilot_credit + row.validation_cost
+    cube = known_cube(cases=(72, 48), repeats=3, N=(18, 36, 72), library=5e6)
+    prices = {"sample_cost": 100, "million_reads_cost": 4, "counted_share": 0.5}
+    prices |= {"patient_cost": 50, "fixed_cost": 7000, "sites": 9, "site_cost": 300}
+    row = frontier(cube, max_N=360, failure_rate=0.2, **prices).query("N == 300").iloc[0]
+    per_sample, validation = 100 + 4 * 10, np.ceil(row["validation_patients"] / 0.8)
+    assert row["training_cost"] == 375 * per_sample + 125 * 50
+    assert row["pilot_credit"] == 150 * per_sample + 50 * 50
+    assert row["validation_cost"] == validation * (per_sample + 50) + 9 * 300
+    assert row["cost"] == 7000 + row["training_cost"] - row["pilot_credit"] + row["validation_cost"]
+    assert row["to_recruit"] == 75 + validation
 
 
 def test_the_headline_cost_holds_validation_and_credits_the_pilot(cube):
@@ -46,13 +50,13 @@ def test_the_headline_cost_holds_validation_and_credits_the_pilot(cube):
         == row["validation_cost"]
         == row["validation_patients"] * (100 + row["reads"] / 1000)
     )
-    assert row["validation_patients"] == cases_needed(0.8, Question())
+    assert row["validation_patients"] == cases_needed(row["assured"])
 
 
 def test_patients_are_counted_and_an_external_cohort_is_not_credited():
     row = assured(known_cube(cases=(120, 90), repeats=3), target=0.7)
     assert row["patients"] == np.ceil(row["N"] / 3)
-    assert Pilot.of(known_cube(scheme="external", n_test=40)).samples == 160
+    assert pilot_of(known_cube(scheme="external", n_test=40)).samples == 160
 
 
 def test_reads_are_called_sequenced_only_when_the_counted_share_is_known(cube):
@@ -70,12 +74,13 @@ def test_shallow_libraries_cost_only_the_reads_they_have():
 
 
 @pytest.mark.parametrize("budget", [3000, 20_000, 45_000, 200_000])
-def test_a_budget_covers_the_whole_study(cube, budget):
-    row = assured(cube, budget=budget, fixed_cost=1000, failure_rate=0.1)
-    assert row["reachable"]
-    assert row["cost"] <= budget
-    full = assured(cube, budget=1e9)["validation_patients"]
-    assert row["validation_patients"] == full or row["validation_cost"] > 0.4 * (budget - 1000)
+def test_a_budget_covers_the_whole_study_or_none_is_assured(cube, budget):
+    found = design(cube, budget=budget, fixed_cost=1000, failure_rate=0.1, **PRICES)
+    row = found.set_index("basis").loc["assured"]
+    assert row["reachable"] == (budget >= found.attrs["cheapest"]) == (budget > 20_000)
+    if row["reachable"]:
+        assert row["cost"] <= budget
+        assert row["validation_patients"] == cases_needed(row["assured"])
 
 
 def test_a_validation_set_that_the_user_sized_never_shrinks(cube):
@@ -93,7 +98,7 @@ def test_sizes_have_the_assurance_asked_for_and_are_not_wasteful(share, assuranc
         ({"half_width": 0.04}, lambda lower, upper: upper - lower <= 0.08),
         ({"validate_above": share - 0.1}, lambda lower, upper: lower > share - 0.1),
     ):
-        cases = int(cases_needed(share, Question(assurance=assurance, **asked)))
+        cases = cases_needed(share, assurance=assurance, **asked)
         assert chance(cases, succeeds) >= assurance - 0.04
         assert chance(int(0.75 * cases), succeeds) < assurance
 
@@ -121,7 +126,14 @@ def test_validation_takes_a_designs_own_values(cube):
     ("question", "message"),
     [
         ({"half_width": 5}, "half_width is 5"),
-        ({"validate_above": 0.8}, "clearly better than validate_above"),
+        ({"validate_above": 80}, "validate_above for accuracy is 80"),
+        ({"prevalence": 0.1, "label": "B"}, "accuracy does not hold at another prevalence"),
+        ({"validation_sampling": "case-control"}, "cannot measure accuracy"),
+        ({"validation_sampling": "random"}, "consecutive or case-control"),
+        ({"sites": 3}, "centres alone takes at least 4"),
+        ({"sites": 2.5}, "whole number of centres"),
+        ({"sample_cost": 1, "site_cost": 5}, "Add sites"),
+        ({"sample_cost": 1e306}, "Give a price from 0 to"),
         ({"validate_above": 0.7, "half_width": 0.1}, "Give only one"),
         ({"prevalence": 0.1}, "which class has that prevalence"),
         ({"failure_rate": 10}, "failure_rate is 10"),

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from lcurve.analysis.design.designs import DesignSpace, design, frontier
-from lcurve.analysis.design.validation import validation_size
+from lcurve.analysis.design.designs import choose_design, design, frontier
+from lcurve.analysis.design.validation_size import validation_size
 from lcurve.analysis.scores.summary import summary
 from lcurve.errors import InputError
 from lcurve.question import Question
@@ -131,14 +131,13 @@ def test_the_next_stage_settles_the_question_as_often_as_it_says():
 
     stated, settled = [], []
     for seed in range(12):
-        small = DesignSpace(pilot(100, seed), Question(max_N=800))
+        small = pilot(100, seed)
         for target in (0.8, 0.84, 0.88, 0.92):
             asked = Question(target=target, max_N=800, **TRAINING_ONLY)
-            verdict, rows, _ = small.decide(asked)
-            if verdict == "undecided":
-                larger = DesignSpace(pilot(int(rows["N"].iloc[-1]), seed), asked)
-                stated.append(rows["chance"].iloc[-1])
-                settled.append(larger.decide(asked)[0] != "undecided")
+            if stage := choose_design(small, asked).next_stage:
+                stated.append(stage.chance)
+                larger = choose_design(pilot(stage.samples, seed), asked)
+                settled.append(larger.verdict != "undecided")
     assert len(stated) >= 15
     assert np.mean(settled) == pytest.approx(np.mean(stated), abs=0.2)
 

@@ -8,10 +8,8 @@ import pytest
 from scipy import stats
 
 import lcurve
-from lcurve.analysis.design.designs import DesignSpace
 from lcurve.cli.results import FIGURES, FITS, PLANNING, SCORES
 from lcurve.errors import InputError
-from lcurve.question import Question
 from lcurve.report.figures.style import panel
 from lcurve.runner.in_memory import run_in_memory
 
@@ -84,9 +82,11 @@ def test_validation_for_a_number_gives_the_precision_asked_for():
 
 
 def test_the_clinical_model_pays_for_no_reads():
-    asked = Question(sample_cost=100, million_reads_cost=1e4)
-    rows = DesignSpace(pilot("response"), asked).priced(asked)
-    assert (rows["training_cost"] == 100 * rows["N"]).equals(rows["model"] == "clinical")
+    for model in ("clinical", "enet"):
+        rows = pilot("response").lcurve.frontier(
+            sample_cost=100, million_reads_cost=1e4, model=model
+        )
+        assert set(rows["training_cost"] == 100 * rows["N"]) == {model == "clinical"}
 
 
 @pytest.mark.parametrize("outcome", KEYS)

@@ -7,10 +7,9 @@ import re
 import numpy as np
 import pytest
 
-from lcurve.analysis.design.designs import DesignSpace
 from lcurve.question import Question
 from lcurve.report.methods_paragraph import methods_paragraph, references
-from lcurve.report.page import document, planner, sections
+from lcurve.report.page import document, sections
 from lcurve.report.page.caveats import caveats
 from lcurve.report.page.document import report_html
 from lcurve.store.schema import Status
@@ -30,7 +29,6 @@ def words(monkeypatch):
     """A report's text. Its figures are built but not rendered, which takes most of the time."""
     monkeypatch.setattr(sections, "svg_uri", lambda figure: "")
     monkeypatch.setattr(document, "_packed", lambda text: "")
-    monkeypatch.setattr(document.Planner, "json", lambda self: "")
 
     def of(cube, **question):
         body = (
@@ -114,15 +112,3 @@ def test_a_cube_of_controls_still_gets_its_curves(words):
     text = words(pilot().sel(model=["shuffled"], depth=[np.inf]))
     assert "No design The cube holds only control models" in text
     assert "Learning curves, as measured" in text
-
-
-def test_the_planner_starts_from_a_metric_of_the_users_own(monkeypatch):
-    def hits(truth, prediction):
-        return (truth == prediction).mean()
-
-    monkeypatch.setattr(planner, "other_questions", lambda *_: [])
-    asked = Question(metric=hits, target=0.785)
-    space = DesignSpace(pilot().sel(model=["lda"], depth=[np.inf]), asked)
-    (view,) = json.loads(planner.Planner(space, asked).json())["views"]
-    assert view["facts"]["metric"] == "hits"
-    assert {0.785, 0.8} <= set(view["targets"])

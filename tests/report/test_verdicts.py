@@ -23,8 +23,8 @@ def with_finding(kind, sentence):
 def test_an_assured_design_gives_the_whole_cost_and_every_recall():
     row = pilot().lcurve.design(target=0.8, sample_cost=100).iloc[1]
     text = said(with_finding("batch", "Plates matter."), target=0.8)
-    assert text.startswith(f"Assured. To reach accuracy of at least 0.8, train {row['model']} on")
-    assert f"The whole study costs {row['cost']:,.0f}." in text
+    assert text.startswith(f"Assured. To reach an accuracy of at least 0.8, train on {row['N']} ")
+    assert f"The whole study costs {row['cost']:,.0f}, for " in text
     for name in pilot().label.values:
         assert f"{name} {row[f'recall_{name}']:.0%}" in text
     assert "Plates matter. The results are for new samples" in text
@@ -35,13 +35,13 @@ def test_an_undecided_pilot_is_told_what_to_collect():
     row = table.set_index("basis").loc["next"]
     assert row["cost"] == 100 * (row["N"] - 240) == 100 * row.filter(like="new_cases").sum()
     assert (
-        f"First collect {row['new_samples']} more samples ({row['new_cases_class1']} class1, "
+        f"collect {row['new_samples']} more samples ({row['new_cases_class1']} class1, "
     ) in said(pilot(), target=0.96)
 
 
 def test_a_target_out_of_reach_is_given_one_that_is_assured():
     text = said(pilot(), target=0.999)
-    best = float(text.partition("The best target that is assured is ")[2].partition(",")[0])
+    best = float(text.partition("assured. To reach an accuracy of at least ")[2].partition(",")[0])
     assert text.startswith("Out of reach.")
     assert said(pilot(), target=best).startswith("Assured.")
     assert not said(pilot(), target=best + 0.01).startswith("Assured.")
@@ -49,15 +49,17 @@ def test_a_target_out_of_reach_is_given_one_that_is_assured():
 
 def test_the_budget_that_is_named_is_enough():
     text = said(pilot(), target=0.8, budget=500, half_width=0.05)
-    needed = float(text.partition("With a budget of ")[2].partition(", the")[0].replace(",", ""))
-    assert "buys no design" in text
+    needed = float(
+        text.partition("The whole study costs ")[2].partition(", for")[0].replace(",", "")
+    )
+    assert "The budget of 500 is too small" in text
     assert said(pilot(), target=0.8, budget=needed, half_width=0.05).startswith("Assured.")
 
 
 @pytest.mark.parametrize(
     ("question", "advice"),
     [
-        ({"target": 0.5}, "it scores 0.5. Set a better target"),
+        ({"target": 0.5}, "it scores 0.5. Ask for a better score"),
         ({"target": 0.9, "metric": "recall", "label": "class1"}, "at_specificity=0.9"),
     ],
 )

@@ -27,11 +27,11 @@ class Belief:
         """The mean square about the median."""
         return (self.below**2 + self.above**2) / 2
 
-    def quantile(self, probability: float) -> Floats:
+    def quantile(self, probability: float | Floats) -> Floats:
         t = special.stdtrit(TAIL_DEGREES, probability)
         return self.centre + t * self._t_scale(is_below=probability < 0.5)
 
-    def chance_of(self, angle: float) -> Floats:
+    def chance_of(self, angle: float | Floats) -> Floats:
         """The probability of this angle or a better one."""
         t = (self.centre - angle) / self._t_scale(is_below=angle < self.centre)
         return special.stdtr(TAIL_DEGREES, t)

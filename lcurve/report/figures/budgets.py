@@ -10,7 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
-from lcurve.analysis.design.designs import DesignSpace
+from lcurve.analysis.design.decision import decide
+from lcurve.analysis.design.designs import choose_design, whole_frontier, with_model_named
+from lcurve.analysis.design.from_cube import inputs_of
+from lcurve.analysis.design.frontier import chance_by_cost
+from lcurve.analysis.design.result import Design
 from lcurve.errors import InputError
 from lcurve.question import Question, takes_question
 from lcurve.report.figures.lines import DASHES, DOTS, model_look
@@ -26,6 +30,8 @@ from lcurve.report.figures.style import (
 )
 from lcurve.text import capitalised, option
 
+# The chart of chances goes on to so many times the cost of the dearest study in the answer.
+COSTS_BEYOND = 2
 _GOAL: dict[str, Any] = {"color": INK, "linewidth": 1, "linestyle": DOTS}
 
 
@@ -44,16 +50,16 @@ def plot_frontier(cube: xr.Dataset, question: Question, *, ax: Axes | None = Non
     --------
     >>> ax = cube.lcurve.plot_frontier(sample_cost=150, million_reads_cost=4)
     """
-    space = DesignSpace(cube, question)
-    if (frontier := space.frontier(question)).empty:
-        raise NothingToDraw(space.candidates.confounded or "No design clearly beats guessing.")
-    design = space.design(question) if question.has_goal else None
-    return draw_frontier(frontier, question, design, axes(ax))
+    inputs, asked = inputs_of(cube, question), with_model_named(cube, question)
+    if (frontier := whole_frontier(inputs, asked)).empty:
+        raise NothingToDraw(inputs.confounded or "No design clearly beats guessing.")
+    design = decide(inputs, asked) if asked.has_goal else None
+    return draw_frontier(frontier, asked, design, axes(ax))
 
 
 @takes_question()
 def plot_chance(cube: xr.Dataset, question: Question, *, ax: Axes | None = None) -> Axes:
-    """The best chance of meeting `target` that each cost buys, for each model.
+    """The best chance of success that each cost buys, for each model.
 
     Parameters
     ----------
@@ -64,18 +70,20 @@ def plot_chance(cube: xr.Dataset, question: Question, *, ax: Axes | None = None)
     --------
     >>> ax = cube.lcurve.plot_chance(target=0.8, sample_cost=150)
     """
-    if question.target is None:
-        raise InputError(f"A chance is that of meeting a target. Give {option('target')}.")
-    space = DesignSpace(cube, question)
-    design = space.design(question)
-    if (verdict := design["verdict"][0]) in ("trivial", "confounded"):
-        raise NothingToDraw(f"The verdict is {verdict}, so there is no design. See `design`.")
-    return draw_chance(space, question, design, axes(ax))
+    if question.target is None and question.validate_above is None:
+        raise InputError(
+            f"A chance is that of meeting a goal. Give {option('validate_above')} or "
+            f"{option('target')}."
+        )
+    design = choose_design(cube, question)
+    if design.verdict in ("trivial", "confounded"):
+        raise NothingToDraw(
+            f"The verdict is {design.verdict}, so there is no design. See `design`."
+        )
+    return draw_chance(cube, design, axes(ax))
 
 
-def draw_frontier(
-    frontier: pd.DataFrame, asked: Question, design: pd.DataFrame | None, ax: Axes
-) -> Axes:
+def draw_frontier(frontier: pd.DataFrame, asked: Question, design: Design | None, ax: Axes) -> Axes:
     entries: dict[str, Artist] = {}
     names = {"estimate": "estimate", "assured": f"with a chance of {asked.assurance * 100:g}%"}
     for (basis, name), colour in zip(names.items(), PALETTE, strict=False):
@@ -99,37 +107,44 @@ def draw_frontier(
     return _finish(ax, entries, asked, design, "assured", y, "What each cost can buy")
 
 
-def draw_chance(space: DesignSpace, asked: Question, design: pd.DataFrame, ax: Axes) -> Axes:
+def draw_chance(cube: xr.Dataset, design: Design, ax: Axes) -> Axes:
+    inputs, asked = design.inputs, design.question
+    studies = (design.protocol, design.unlimited, design.closest, design.even_odds)
+    costs = [study.cost.total for study in studies if study is not None]
+    dearest = max(*costs, asked.budget or 0, design.cheapest or 0, 1)
     entries: dict[str, Artist] = {}
-    for model, rows in space.priced(asked).groupby("model"):
-        rows = rows.assign(cost=rows["cost"].where(rows["affords"], rows["full_cost"]))
-        best = rows.groupby("cost")["chance"].max().cummax().drop_duplicates()
-        look = model_look(space.cube, str(model))
-        (entries[str(model)],) = ax.plot(best.index, best, markevery=0.15, markersize=4, **look)
+    for model, rows in chance_by_cost(inputs, asked, COSTS_BEYOND * dearest).groupby("model"):
+        look = model_look(cube, str(model))
+        lines = ax.plot(rows["cost"], rows["chance"], markevery=0.15, markersize=4, **look)
+        entries[str(model)] = lines[0]
     entries["assurance"] = ax.axhline(asked.assurance, **_GOAL)
     ax.set_ylim(-0.02, 1.02)
     ax.yaxis.set_major_formatter(PercentFormatter(1))
-    title = literal(f"{capitalised(space.metric.describe())} of {asked.target:g}", limit=48)
-    return _finish(ax, entries, asked, design, "chance", "Chance of meeting the target", title)
+    goals = {"target": asked.target, "to show": asked.validate_above}
+    stated = ", ".join(f"{name} {score:g}" for name, score in goals.items() if score is not None)
+    title = f"{literal(capitalised(inputs.metric.describe()), limit=48)}: {stated}"
+    return _finish(ax, entries, asked, design, "chance", "Chance that the study succeeds", title)
 
 
 def _finish(
     ax: Axes,
     entries: dict[str, Artist],
     asked: Question,
-    design: pd.DataFrame | None,
+    design: Design | None,
     height: str,
     y: str,
     title: str,
 ) -> Axes:
     if asked.budget is not None:
         entries["budget"] = ax.axvline(asked.budget, **_GOAL)
-    if design is not None and design["verdict"][0] == "assured":
-        row = design.set_index("basis").loc["assured"]
-        point = ax.plot(row["cost"], row[height], "o", color=INK, ms=8, mec="white", zorder=4)
-        entries[f"the design, N = {row['N']:,.0f}"] = point[0]
+    if design is not None and (protocol := design.protocol) is not None:
+        place = protocol.cost.total, getattr(protocol, height)
+        point = ax.plot(*place, "o", color=INK, ms=8, mec="white", zorder=4)
+        entries[f"the design, N = {protocol.N:,}"] = point[0]
     ax.xaxis.set_major_formatter(EngFormatter(sep=""))
-    x = "Cost of the whole study" + f" ({literal(asked.currency)})" * bool(asked.currency)
+    x = "Cost of the whole study"
+    if asked.currency:
+        x += f" ({literal(asked.currency)})"
     tidy(ax, x="New samples" if asked.sample_cost is None else x, y=y, title=title)
     legend(ax, list(entries.values()), list(entries))
     return ax

@@ -10,7 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from numpy.typing import NDArray
 
-from lcurve.analysis.design.costs import Costs, Pilot
+from lcurve.analysis.design.costs import Costs
+from lcurve.analysis.design.from_cube import pilot_of
 from lcurve.analysis.fits.mistakes import confusion
 from lcurve.analysis.forecast.reads import Reads
 from lcurve.analysis.scores.summary import summary
@@ -73,7 +74,7 @@ def plot_heatmap(
     x, costs = SIZE_AXIS, None
     if sample_cost is not None:
         reads = Reads(cube).reached(cube["depth"].values)[:, None]
-        spent = Costs(Pilot.of(cube), prices).of_samples(cube["N"].values, reads)
+        spent = Costs(pilot_of(cube), prices).of_samples(cube["N"].values, reads)
         x, costs = f"{x}; small figures are their cost", [list(map(amount, row)) for row in spent]
     _cells(ax := axes(ax), shade, texts, costs)
     ax.set_xticks(range(cube.sizes["N"]), [f"{size:,}" for size in trained_sizes(cube)])

@@ -12,11 +12,14 @@ import pandas as pd
 import xarray as xr
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
-from plotly.offline import get_plotlyjs
 
 from lcurve.analysis.cube_access import is_done
-from lcurve.analysis.design.designs import DesignSpace
-from lcurve.analysis.design.validation import metric_of
+from lcurve.analysis.design.decision import decide
+from lcurve.analysis.design.designs import whole_frontier, with_model_named
+from lcurve.analysis.design.from_cube import inputs_of
+from lcurve.analysis.design.inputs import Inputs
+from lcurve.analysis.design.measured import metric_of
+from lcurve.analysis.design.result import Design
 from lcurve.analysis.families import identities
 from lcurve.analysis.findings import counted_share, findings
 from lcurve.errors import InputError
@@ -27,11 +30,10 @@ from lcurve.report.figures.budgets import draw_chance, draw_frontier
 from lcurve.report.figures.style import panel
 from lcurve.report.methods_paragraph import methods_paragraph, references
 from lcurve.report.page.caveats import caveats
-from lcurve.report.page.planner import Planner
 from lcurve.report.page.sections import MOST_ROWS, Picture, measured_sections, sections
 from lcurve.report.stages import stages_answer
 from lcurve.report.tables import for_reading, is_number_column
-from lcurve.report.verdicts import Verdict, other_findings, verdict
+from lcurve.report.verdicts import Words, other_findings, words_for
 from lcurve.report.wording import (
     has_reads,
     predicted,
@@ -83,30 +85,30 @@ def write_report(
 
 def report_html(cube: xr.Dataset, asked: Question, stages: pd.DataFrame | None = None) -> str:
     cube = anonymous(cube)
-    metric, plotly = metric_of(cube, asked), get_plotlyjs()
+    metric, asked = metric_of(cube, asked), with_model_named(cube, asked)
     try:
-        space = DesignSpace(cube, asked)
+        inputs = inputs_of(cube, asked)
     except InputError as reason:  # as with a cube of controls, whose curves can still be shown
         if asked.has_goal:
             raise
-        words = Verdict("No design", str(reason), [], "There is no design to propose.")
-        decision: dict[str, Any] = {"verdict": "none", "words": words, **_NO_PLANNER}
+        words = Words("No design", str(reason), [], "There is no design to propose.")
+        decision: dict[str, Any] = {"verdict": "none", **_NO_PLANNER}
         found, evidence = findings(cube), measured_sections(cube, metric, asked)
     else:
-        design = space.design(asked) if asked.has_goal else None
-        decision = {"words": verdict(space, asked, design)}
-        if space.candidates.confounded:
-            decision |= {"verdict": "confounded", **_NO_PLANNER}
+        design = decide(inputs, asked) if asked.has_goal else None
+        words = words_for(cube, inputs, asked, design)
+        if inputs.confounded:
+            decision = {"verdict": "confounded", **_NO_PLANNER}
             evidence = measured_sections(cube, metric, asked)
         else:
-            decision["verdict"] = "none" if design is None else design["verdict"][0]
-            decision |= _planner(space, asked, design, plotly)
-            evidence = sections(space, asked, design)
-        found = other_findings(space)
-    methods = methods_paragraph(cube, *_planning_methods(asked))
+            decision = {"verdict": "none" if design is None else design.verdict}
+            decision |= _planner(cube, inputs, asked, design)
+            evidence = sections(cube, inputs, asked, design)
+        found = other_findings(cube, inputs)
+    methods = methods_paragraph(cube, words.methods)
     definitions = {"split": attribute(cube, "split"), "models": identities(cube)}
     assets = files("lcurve.report") / "templates"
-    scripts = [(assets / "planner.js").read_text("utf-8"), plotly]
+    scripts = [(assets / "planner.js").read_text("utf-8")]
     share = counted_share(cube)
     return _render(
         title=f"Samples{' and reads' * has_reads(cube)} needed to predict {predicted(cube)}",
@@ -118,6 +120,7 @@ def report_html(cube: xr.Dataset, asked: Question, stages: pd.DataFrame | None =
         warnings=[it.sentence for it in found if it.kind not in _MINOR_FINDINGS],
         remarks=[it.sentence for it in found if it.kind in _MINOR_FINDINGS],
         scope=scope_sentence(cube),
+        words=words,
         **decision,
         stages=stages_answer(stages) if stages is not None and len(stages) > 1 else None,
         sections=evidence,
@@ -136,21 +139,19 @@ _NO_PLANNER = dict.fromkeys(("tables", "chart", "budgets"))
 
 
 def _planner(
-    space: DesignSpace, asked: Question, design: pd.DataFrame | None, plotly: str
+    cube: xr.Dataset, inputs: Inputs, asked: Question, design: Design | None
 ) -> dict[str, Any]:
-    """The planner's tables, and what stands in for its chart where JavaScript is off."""
-    planner, chart = Planner(space, asked), None
-    if asked.target is None and len(frontier := space.frontier(asked)):
-        chart = Picture(draw_frontier(frontier, asked, design, panel()), "What each cost can buy")
-    elif design is not None and design["N"].notna().any() and asked.target is not None:
-        chart = Picture(draw_chance(space, asked, design, panel()), "The chance against cost")
-    return {
-        "tables": _packed(planner.json()),
-        "plotly": _packed(plotly),
-        "assurances": planner.assurances,
-        "chart": chart,
-        "budgets": None if asked.has_goal else what_budgets_buy(space, asked),
-    }
+    """The chart and the table that go with the verdict."""
+    chart = None
+    if asked.target is None and asked.validate_above is None:
+        if len(frontier := whole_frontier(inputs, asked)):
+            chart = Picture(
+                draw_frontier(frontier, asked, design, panel()), "What each cost can buy"
+            )
+    elif design is not None and design.verdict != "trivial":
+        chart = Picture(draw_chance(cube, design, panel()), "The chance against cost")
+    budgets = None if asked.has_goal else what_budgets_buy(inputs, asked)
+    return {"tables": None, "chart": chart, "budgets": budgets}
 
 
 def _packed(text: str) -> Markup:
@@ -191,18 +192,6 @@ def _columns_of(table: pd.DataFrame) -> list[tuple[str, str, list[str]]]:
         heading = _HEADINGS.get(name) or capitalised(name.replace("_", " "))
         columns.append((heading, style, list(cells)))
     return columns
-
-
-def _planning_methods(asked: Question) -> list[str]:
-    sentences = [
-        "Performance beyond what was measured was forecast by Bayesian extrapolation, with a "
-        "prior learnt from the learning curves of public cohorts, and allowing for the selection "
-        "of the best model."
-    ]
-    if asked.has_goal:
-        goal = "best within the budget" if asked.target is None else "cheapest to reach the target"
-        sentences.append(f"The design was the {goal} with a chance of {asked.assurance * 100:g}%.")
-    return sentences
 
 
 def _record(cube: xr.Dataset) -> dict[str, str]:

@@ -12,8 +12,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from lcurve.analysis.cube_access import is_done, outcome_of
-from lcurve.analysis.design.designs import DesignSpace
-from lcurve.analysis.design.validation import nearest_measured
+from lcurve.analysis.design.from_cube import best_row
+from lcurve.analysis.design.inputs import Inputs
+from lcurve.analysis.design.measured import nearest_measured
+from lcurve.analysis.design.result import Design, Protocol
 from lcurve.analysis.families import (
     candidates,
     corruption_series,
@@ -33,7 +35,6 @@ from lcurve.report import answers
 from lcurve.report.figures import curves, diagnostics, maps, predictions
 from lcurve.report.figures.style import panel, svg_uri
 from lcurve.report.tables import Answer
-from lcurve.report.verdicts import shown_basis
 from lcurve.report.wording import cell_phrase, score_text
 from lcurve.text import capitalised
 
@@ -94,28 +95,31 @@ def measured_sections(cube: xr.Dataset, metric: Metric, asked: Question) -> list
     return [_curves(Subject(cube, metric, asked, cell, has_design=False))]
 
 
-def sections(space: DesignSpace, asked: Question, design: pd.DataFrame | None) -> list[Section]:
-    cube, metric = space.cube, space.metric
-    if design is not None and (basis := shown_basis(design)):
-        row = design.set_index("basis").loc[basis]
-        cell = _closest(cube, row)
+def sections(
+    cube: xr.Dataset, inputs: Inputs, asked: Question, design: Design | None
+) -> list[Section]:
+    protocol = None if design is None else design.proposed or design.closest
+    if protocol is not None:
+        cell = _closest(cube, protocol)
     else:
-        cell = nearest_measured(cube, asked.model or space.best["model"], None, space.best["depth"])
-    subject = Subject(cube, metric, asked, cell, design is not None and bool(shown_basis(design)))
+        table = inputs.candidates.table
+        best = table.iloc[best_row(table, inputs.sign)]
+        cell = nearest_measured(cube, asked.model or best["model"], None, best["depth"])
+    subject = Subject(cube, inputs.metric, asked, cell, has_design=protocol is not None)
     found = [_curves(subject), _forecast(subject), _predictions(subject), _validation(subject)]
     if answers.has_added_value(cube):
         found.insert(0, _added_value(subject))
     return [*found, _models(subject)]
 
 
-def _closest(cube: xr.Dataset, design: pd.Series) -> xr.Dataset:
+def _closest(cube: xr.Dataset, design: Protocol) -> xr.Dataset:
     """The finished cell whose size, and then whose reads, are closest to a design's by ratio."""
-    own = cube.sel(model=[design["model"]])
+    own = cube.sel(model=[design.model])
     cells = is_done(own).any(["model", "fold"]).to_series().loc[lambda done: done].reset_index()
     reads = Reads(cube).position
     for values, wanted in (
-        (cells["N"], design["N"]),
-        (pd.Series(reads(cells["depth"].to_numpy())), reads(np.array([design["depth"]]))),
+        (cells["N"], design.N),
+        (pd.Series(reads(cells["depth"].to_numpy())), reads(np.array([design.depth]))),
     ):
         gap = abs(np.log(values / wanted))[cells.index]
         cells = cells[gap == gap.min()]
@@ -246,7 +250,7 @@ def _validation(subject: Subject) -> Section:
     asked, cube = subject.asked, subject.cube
     section = Section("validation", "Validation, from the pilot's scores")
     section.texts.append(
-        "The planner sizes validation for the one score in the goal, at its target. This table "
+        "The design sizes validation for the one score in the goal, as it is forecast. This table "
         "goes by what the pilot measured, and allows for the pilot's own error."
     )
     options = {"model": subject.model, "assurance": asked.assurance, "prevalence": asked.prevalence}
