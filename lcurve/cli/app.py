@@ -11,8 +11,8 @@ from typer.core import TyperGroup
 
 from lcurve.cli import cohorts, demo, locked, results, study, sweeps, validate
 from lcurve.cli.options import reconfigure
-from lcurve.cli.stopping import stopping_cleanly
 from lcurve.errors import LcurveError
+from lcurve.stopping import stopping_cleanly
 from lcurve.text import in_terminal, suggestion
 from lcurve.version import __version__
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin
 from typer import Argument, Option
 
 from lcurve.signatures import keyword, spell_out
+from lcurve.stopping import raise_if_stopped
 from lcurve.text import flag
 
 if TYPE_CHECKING:
@@ -107,4 +108,9 @@ def reading_progress() -> Iterator[Callable[[float], None]]:
         mininterval=0.2 if sys.stderr.isatty() else 10,
         leave=False,
     ) as bar:
-        yield lambda share: bar.update(min(share, 1.0) - bar.n)
+
+        def show(share: float) -> None:
+            raise_if_stopped()
+            bar.update(min(share, 1.0) - bar.n)
+
+        yield show

@@ -13,8 +13,8 @@ from typer import Argument, Option
 
 from lcurve.cli import data_options as given
 from lcurve.cli.results import print_summary
-from lcurve.cli.stopping import stopping_cleanly
 from lcurve.errors import InputError
+from lcurve.stopping import stopping_cleanly
 from lcurve.text import listing
 
 if TYPE_CHECKING:

@@ -15,6 +15,7 @@ from lcurve.allocation import cores
 from lcurve.errors import ClusterError, InputError
 from lcurve.runner.estimate.memory import LocalSize
 from lcurve.runner.local_cluster import local_client
+from lcurve.stopping import raise_if_stopped
 from lcurve.text import option
 
 RECONNECT_SECONDS = 600
@@ -113,6 +114,7 @@ class Connection:
             # A client that is not ours reconnects by itself, gives up, or breaks in the attempt.
             deadline = time.monotonic() + RECONNECT_SECONDS
             while self.client.status == "connecting" and time.monotonic() < deadline:
+                raise_if_stopped()
                 time.sleep(0.1)
             problem = None if self.client.status == "running" else "the client gave up"
         if problem is not None:
@@ -144,6 +146,7 @@ class Connection:
             if not waiting:
                 self._say(f"Waiting for the Dask scheduler at {self._target}.")
                 waiting = True
+            raise_if_stopped()
             time.sleep(0.5)
 
     def _address_in_file(self) -> str:

@@ -16,6 +16,7 @@ from lcurve.runner.estimate.outline import aligned, outline
 from lcurve.runner.flusher import Flusher
 from lcurve.runner.progress import Progress
 from lcurve.runner.supervisor import Supervisor
+from lcurve.stopping import raise_if_stopped
 from lcurve.storage.folder import Folder
 from lcurve.store.counts import CountStore
 from lcurve.store.lease import Lease
@@ -50,6 +51,7 @@ def launch(
     overwrite: bool = False,
     wait_for_lease: bool = False,
 ) -> Tally:
+    raise_if_stopped()
     output, cluster = output_of(plan), cluster.settled()
     size = local_size(plan, cluster.workers)
     if cluster.is_local:

@@ -1,25 +1,25 @@
 """Keeps a window of the graph on the cluster, takes its results, and deals with what goes wrong."""
 
-import asyncio
 import math
 import time
 from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import wait
 from dataclasses import replace
 from typing import Any
 
 from dask.typing import Key
-from distributed import Future, KilledWorker
+from distributed import KilledWorker
 
 from lcurve.cohort.thinning import Draw
 from lcurve.depths import depth_label
 from lcurve.errors import ClusterError, LcurveError
 from lcurve.runner.backlog import Backlog, Batch, batch_seconds
 from lcurve.runner.cluster import Connection
+from lcurve.runner.dask_internals import gather_unless_lost
 from lcurve.runner.graph import Graph, Task, Thinning
 from lcurve.runner.tasks import Fitted
 from lcurve.runner.workers import Workers
+from lcurve.stopping import raise_if_stopped
 from lcurve.store.counts import CountStore
 from lcurve.sweep.plan import Plan
 from lcurve.sweep.work import Result
@@ -65,6 +65,7 @@ class Supervisor:
         """Return when every cell has a result, and the thinned counts are stored."""
         try:
             while self._backlog.cells_left.total() or self._counts.missing:
+                raise_if_stopped()
                 finished: list[tuple[Task, Any]] = []
                 try:
                     self._look()
@@ -137,7 +138,8 @@ class Supervisor:
         if not (wanted := fits + blocks[:1]):
             graph.has_news.wait(LOOK_SECONDS)
             return []
-        return list(zip(wanted, _gather([task.future for task in wanted]), strict=False))
+        values = gather_unless_lost([task.future for task in wanted], LOOK_SECONDS)
+        return list(zip(wanted, values, strict=False))
 
     def _keep(self, finished: list[tuple[Task, Any]]) -> None:
         graph, backlog = self._graph, self._backlog
@@ -230,17 +232,3 @@ class Supervisor:
                 f"The cluster keeps failing with {error!r}. Check that its scheduler and workers "
                 "have the same Python and packages as this machine, then run again to resume."
             ) from error
-
-
-def _gather(futures: list[Future]) -> list[Any]:
-    """Their results, or none if one is lost meanwhile, for which `Client.gather` would wait."""
-    client = futures[0].client
-
-    async def gather() -> Any:
-        return await client.gather(futures, asynchronous=True)
-
-    answer = asyncio.run_coroutine_threadsafe(gather(), client.loop.asyncio_loop)
-    while client.status == "running" and all(future.status == "finished" for future in futures):
-        if wait([answer], LOOK_SECONDS).done:
-            return answer.result()
-    return []

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from lcurve.allocation import limit_library_threads, returning_freed_memory
 from lcurve.arrays import Matrix
 from lcurve.cohort.thinning import thin
+from lcurve.runner.dask_internals import worker_memory_limit
 from lcurve.runner.isolation import evaluate_apart
 from lcurve.sweep.cell import evaluate
 from lcurve.sweep.work import Result, Unit
@@ -35,8 +36,8 @@ def fit(units: Sequence[Unit], study: bytes, *blocks: Block) -> Fitted:
     limit_library_threads()
     loaded, values = pickle.loads(study), [block[0] for block in blocks]
     # Dask spills other depths as a fit grows, which helps only if their memory is handed back.
-    limit, held = get_worker().memory_manager.memory_limit, sum(block.nbytes for block in values)
-    with returning_freed_memory(limit, held):
+    held = sum(block.nbytes for block in values)
+    with returning_freed_memory(worker_memory_limit(get_worker()), held):
         return Fitted([it for unit in units for it in evaluate(loaded, values, unit)], set())
 
 
@@ -44,5 +45,5 @@ def fit_apart(
     units: Sequence[Unit], inputs_key: str, time_limit: float | None, study: bytes, *blocks: Block
 ) -> Fitted:
     loaded, values = pickle.loads(study), [block[0] for block in blocks]
-    memory_limit = get_worker().memory_manager.memory_limit
+    memory_limit = worker_memory_limit(get_worker())
     return Fitted(*evaluate_apart(inputs_key, loaded, values, units, time_limit, memory_limit))

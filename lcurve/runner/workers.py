@@ -10,6 +10,7 @@ from dask.utils import format_bytes
 from distributed import Client, get_worker
 
 from lcurve.errors import InputError
+from lcurve.runner import dask_internals
 from lcurve.runner.estimate.memory import worker_bytes
 from lcurve.sweep.plan import Plan
 from lcurve.version import __version__
@@ -43,9 +44,10 @@ def _checks(plan: Plan) -> tuple[Callable[..., str | None], Callable[..., Any]]:
                 if (found := library_version(name)) != wanted:
                     return f"has {name} {found}, whose results may differ; install {wanted} there"
         from lcurve.allocation import memory_limit
+        from lcurve.runner.dask_internals import worker_memory_limit, worker_threads
 
-        memory = min(filter(None, (dask_worker.memory_manager.memory_limit, memory_limit())))
-        threads = dask_worker.state.nthreads
+        memory = min(filter(None, (worker_memory_limit(dask_worker), memory_limit())))
+        threads = worker_threads(dask_worker)
         if memory < (needed := fixed_bytes + threads * thread_bytes):
             return (
                 f"has {format_bytes(memory)} for {threads} thread(s) and needs "
@@ -75,7 +77,7 @@ class Workers:
         self._paused_since: dict[str, float] = {}
         self._unsuitable_since: float | None = None
         self._last_event = 0.0
-        self._has_shrunk = self._said_waiting = False
+        self._has_shrunk = self._said_waiting = self._said_stuck = False
 
     @property
     def allowed(self) -> list[str] | None:
@@ -87,17 +89,12 @@ class Workers:
         """For each worker that has died since the last call, its tasks and its threads."""
         if not has_failures and not self._has_shrunk:
             return []
-        events = [(at, event) for at, event in client.get_events("all") if at > self._last_event]
-        self._last_event = max((at for at, _ in events), default=self._last_event)
+        deaths, self._last_event = dask_internals.deaths_since(client, self._last_event)
         self._has_shrunk = False
-        return [
-            (set(event["processing-tasks"]), self._threads.get(event["worker"], 1))
-            for _, event in events
-            if event.get("action") == "remove-worker" and not event["expected"]
-        ]
+        return [(death.keys, self._threads.get(death.worker, 1)) for death in deaths]
 
     def refresh(self, client: Client) -> None:
-        present, running = client.nthreads(), client.sync(client.scheduler.ncores_running)
+        present, running = client.nthreads(), dask_internals.running_threads(client)
         self._threads |= present
         self._has_shrunk |= not self._problems.keys() <= present.keys()
         self._problems = {at: problem for at, problem in self._problems.items() if at in present}
@@ -122,16 +119,18 @@ class Workers:
         paused = [at for at, since in self._paused_since.items() if now - since > PAUSED_SECONDS]
         if not paused:
             return
-
-        def place_again(dask_scheduler: Any) -> None:
-            for worker in filter(None, map(dask_scheduler.workers.get, paused)):
-                keys = [task.key for task in worker.processing if task not in worker.executing]
-                ours = {key: "released" for key in keys if run_id in str(key)}
-                dask_scheduler.transitions(ours, f"worker-paused-{now}")
-
         self._paused_since |= dict.fromkeys(paused, now)
-        if any(client.processing(paused).values()):
-            client.run_on_scheduler(place_again)
+        if not any(client.processing(paused).values()):
+            return
+        try:
+            dask_internals.place_again(client, paused, run_id)
+        except (AttributeError, TypeError) as error:
+            if not self._said_stuck:
+                self._say(
+                    f"With this version of Dask, lcurve cannot take fits from a paused worker "
+                    f"({error}). If the sweep stalls, restart {paused[0]}."
+                )
+            self._said_stuck = True
 
     def _admit(self, address: str, problem: Any) -> None:
         if isinstance(problem, BaseException):

@@ -20,6 +20,7 @@ from typing import Self
 import psutil
 
 from lcurve.errors import LcurveError, StoreError
+from lcurve.stopping import raise_if_stopped
 from lcurve.storage.folder import Folder
 from lcurve.storage.owned import OwnedFolder
 from lcurve.text import option
@@ -144,6 +145,7 @@ class Lease:
             if not announced:
                 self._waiting(f"{held} Waiting for it.")
                 announced = True
+            raise_if_stopped()
             time.sleep(1)
 
     def _is_alive(self, number: int, holder: Holder) -> bool:
