@@ -13,7 +13,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from multiprocessing import forkserver, resource_tracker
 from typing import Any
-from unittest.mock import patch
 
 import dask
 
@@ -22,6 +21,8 @@ WORKER_ENVIRONMENT = {
     "MALLOC_TRIM_THRESHOLD_": str(2**28),
     "MALLOC_MMAP_THRESHOLD_": str(2**25),
     **dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
+    # Apple's Accelerate, which threadpoolctl cannot limit.
+    "VECLIB_MAXIMUM_THREADS": "1",
 }
 # The server's socket lies 32 bytes deeper, and a socket's path has at most 107.
 _LONGEST_TEMPORARY_PATH = 75
@@ -40,7 +41,8 @@ def fork_server(*, is_local: bool = True) -> Iterator[None]:
     paths = {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONSAFEPATH": "1"}
     server: Any = forkserver._forkserver  # type: ignore[attr-defined]
     try:
-        with stop_signals_deferred(), patch.dict(os.environ, WORKER_ENVIRONMENT | paths):
+        with stop_signals_deferred(), environment_restored():
+            os.environ.update(WORKER_ENVIRONMENT | paths)
             forkserver.set_forkserver_preload(["lcurve.runner.local_worker"])
             forkserver.ensure_running()
         # Its settings must exist first, or leaving the block would remove them all.
@@ -53,6 +55,18 @@ def fork_server(*, is_local: bool = True) -> Iterator[None]:
         if server._forkserver_pid is not None:
             os.kill(server._forkserver_pid, signal.SIGKILL)
             server._stop()
+
+
+@contextmanager
+def environment_restored() -> Iterator[None]:
+    """What is set for the workers must not reach the programs that the user starts later."""
+    before = dict(os.environ)
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before)
 
 
 @contextmanager

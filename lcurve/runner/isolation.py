@@ -62,8 +62,8 @@ class Child:
 
     def send(self, *message: Any) -> None:
         assert self._process.stdin is not None
-        # If the child has died, `receive` says how.
-        with suppress(BrokenPipeError):
+        # If the child has died, `receive` says how. Windows calls its pipe invalid, not broken.
+        with suppress(OSError):
             pickle.dump(message, self._process.stdin, protocol=5)
             self._process.stdin.flush()
 
@@ -89,7 +89,7 @@ class Child:
         self._process.kill()
         self._process.wait()
         assert self._process.stdin is not None
-        with suppress(BrokenPipeError):
+        with suppress(OSError):
             self._process.stdin.close()
         return Stopped(reason)
 

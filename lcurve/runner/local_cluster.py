@@ -10,7 +10,11 @@ import dask
 from distributed import Client, LocalCluster
 
 from lcurve.runner.estimate.memory import LocalSize
-from lcurve.runner.fork_server import WORKER_ENVIRONMENT, stop_signals_deferred
+from lcurve.runner.fork_server import (
+    WORKER_ENVIRONMENT,
+    environment_restored,
+    stop_signals_deferred,
+)
 
 # Diagnostics that nobody reads without a dashboard, and that cost a few percent of each core.
 QUIET = {
@@ -32,7 +36,8 @@ _SETTINGS = QUIET | {
 @contextmanager
 def local_client(size: LocalSize) -> Iterator[Client]:
     started = ExitStack()
-    with _main_script_hidden(), dask.config.set(_SETTINGS):
+    # Dask passes settings to the workers through this process's own environment.
+    with _main_script_hidden(), environment_restored(), dask.config.set(_SETTINGS):
         try:
             with stop_signals_deferred():
                 # A scheduler runs any code it is sent, so nothing here listens beyond loopback.

@@ -1,23 +1,34 @@
 """Reads the files under one path or URL, with every request ready for passing trouble."""
 
 import json
+import re
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any, TypeVar
 
+from fsspec.implementations.cached import CachingFileSystem
+from fsspec.implementations.local import LocalFileSystem
+
 from lcurve import storage
-from lcurve.storage.retry import retrying
+from lcurve.storage.retry import http_status, retrying
 
 T = TypeVar("T")
 U = TypeVar("U")
+
+# What macOS and Windows leave in a folder that they show or copy.
+_LITTER = re.compile(r"(^|/)(\.DS_Store|\._[^/]+|Thumbs\.db|desktop\.ini)$")
 
 
 class Folder:
     def __init__(self, location: storage.Location) -> None:
         self.location = storage.resolve(location)
         self._files, self._path = storage.filesystem(self.location)
-        self.local = Path(self._path) if "file" in self._files.protocol else None
+        # A cache in front, as in filecache::s3://, would serve a store's files after they changed.
+        while isinstance(self._files, CachingFileSystem):
+            self._files = self._files.fs
+        self.local = Path(self._path) if isinstance(self._files, LocalFileSystem) else None
 
     def __str__(self) -> str:
         return storage.redact(self.location)
@@ -42,7 +53,10 @@ class Folder:
         return retrying(self.location, list_names)
 
     def files(self, under: str = "") -> list[str]:
-        """Every file and link at any depth. Links are not followed."""
+        """Every file and link at any depth, but for a desktop's litter. Links are not followed."""
+        return [key for key in self.files_and_litter(under) if not _LITTER.search(key)]
+
+    def files_and_litter(self, under: str = "") -> list[str]:
         top = f"{self._path}/{under}".rstrip("/")
 
         def find() -> list[str]:
@@ -61,6 +75,11 @@ class Folder:
                 return self._files.cat_file(f"{self._path}/{key}", end=end)
             except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
                 return None
+            except OSError as error:
+                # This is how S3 answers a request for the start of an empty file.
+                if http_status(error) == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
+                    return b""
+                raise
 
         return retrying(self.location, read_bytes)
 

@@ -4,12 +4,14 @@ Whoever writes says what kind of thing it is, and how to recognise one. Anything
 is refused by name, whatever the flags, and so is every link.
 """
 
+import errno
 import os
 import re
 import uuid
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -58,7 +60,7 @@ def move_file(source: Path, target: Path, kind: FileKind) -> None:
     check_file(source, kind)
     check_file(target, kind)
     target.parent.mkdir(parents=True, exist_ok=True)
-    source.replace(target)
+    retrying(str(target), partial(source.replace, target))
     _sync(target.parent)
 
 
@@ -170,15 +172,15 @@ class OwnedFolder(Folder):
 def write_durably(path: Path, content: bytes | memoryview) -> None:
     """Replace a local file in one step, and return only when it is on the disk."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
     try:
-        with partial.open("wb") as file:
+        with draft.open("wb") as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        draft.replace(path)
     finally:
-        partial.unlink(missing_ok=True)
+        draft.unlink(missing_ok=True)
     _sync(path.parent)
 
 
@@ -188,6 +190,10 @@ def _sync(path: Path) -> None:
         descriptor = os.open(path, os.O_RDONLY)
         try:
             os.fsync(descriptor)
+        except OSError as error:
+            # Some file systems, such as certain network shares, cannot sync a folder.
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP):
+                raise
         finally:
             os.close(descriptor)
 
@@ -209,19 +215,19 @@ def _remove(folder: Folder, keys: Collection[str]) -> None:
 
 
 def _remove_folder(folder: Folder) -> None:
-    _remove(folder, folder.files())
+    _remove(folder, folder.files_and_litter())
     if folder.local is not None:
         for emptied, _, _ in os.walk(folder.local, topdown=False):
             Path(emptied).rmdir()
 
 
 def _move(source: Folder, target: Folder, last: str) -> None:
-    if not (keys := set(source.files())):
+    if not (keys := set(source.files_and_litter())):
         return
     if source.local is not None and target.local is not None:
         in_parallel(_sync, source.local.rglob("*"))
         _remove_folder(target)  # at most empty folders, onto which Windows cannot rename
-        source.local.rename(target.local)
+        retrying(target.location, partial(source.local.rename, target.local))
         _sync(target.local.parent)
         return
     batches = [keys - {last}, keys & {last}]

@@ -29,6 +29,8 @@ HEARTBEAT_SECONDS = 10.0
 EXPIRY_SECONDS = 60.0
 # How long a holder that seems dead by the clock is watched for a sign of life.
 WATCHED_HEARTBEATS = 2.5
+# How far two readings of one process's start may differ.
+_START_SECONDS = 2.0
 
 _held_by_this_process: set[str] = set()
 
@@ -57,7 +59,7 @@ class Holder:
         )
 
     def is_active(self, observer: "Holder") -> bool | None:
-        """None if only the holder's clock says that it is not, since clocks can be wrong."""
+        """None if only a clock says that it is not, since clocks can be wrong."""
         if self.released:
             return False
         if (self.host, self.namespace) != (observer.host, observer.namespace):
@@ -66,8 +68,11 @@ class Holder:
             return self.token in _held_by_this_process
         try:
             process = psutil.Process(self.pid)
-            reused = abs(process.create_time() - self.process_started) > 2
-            return not reused and process.status() != psutil.STATUS_ZOMBIE
+            if process.status() == psutil.STATUS_ZOMBIE:
+                return False
+            # Another start means that the number was reused, or that the clock has been set.
+            has_same_start = abs(process.create_time() - self.process_started) <= _START_SECONDS
+            return True if has_same_start else None
         except psutil.NoSuchProcess:
             return False
 

@@ -42,6 +42,18 @@ lcurve.run("s3://lab/pilot/sweep.toml", workers=1)
 files.get("lab/pilot/runs/pilot/results.zarr", f"{folder}/results.zarr", recursive=True)
 """
 
+EMPTY_FILE_BEHIND_A_CACHE = """\
+import s3fs
+from lcurve.storage.folder import Folder
+from lcurve.storage.owned import FileKind, write_file
+
+files = s3fs.S3FileSystem()
+files.pipe_file("lab/cached/note", b"")
+print(Folder("s3://lab/cached").has("note"))
+write_file("filecache::s3://lab/cached/note", b"note", FileKind("note", b"^note"))
+print(files.cat_file("lab/cached/note").decode())
+"""
+
 
 @pytest.fixture(scope="module")
 def s3():
@@ -84,3 +96,7 @@ def test_a_sweep_lives_there_and_a_reader_cannot_run_it(s3, tmp_path):
     )
     assert refused.returncode == 2
     assert "your access" in refused.stderr
+
+
+def test_an_empty_file_is_replaced_through_a_cache(s3):
+    assert s3.run("python", "-c", EMPTY_FILE_BEHIND_A_CACHE).split() == ["True", "note"]

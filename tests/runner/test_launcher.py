@@ -17,6 +17,16 @@ import lcurve
 print("started", flush=True)
 lcurve.run("sweep.toml", workers=1)
 """
+COMPARING_SCRIPT = """
+import os
+for name in [name for name in os.environ if name.endswith("_THREADS")]:
+    del os.environ[name]
+os.environ["OMP_NUM_THREADS"] = "3"
+import lcurve.runner.launch
+before = dict(os.environ)
+lcurve.run("sweep.toml", workers=1, progress=False)
+print("changed:", sorted(os.environ.items() ^ before.items()))
+"""
 
 
 @pytest.fixture
@@ -117,3 +127,10 @@ def test_a_stop_while_workers_start_leaves_no_traceback_and_no_litter(
     left = {path.name for path in temporary.rglob("*")}
     assert left <= {"dask-scratch-space", "global.lock", "purge.lock"}
     assert not list(study.output.rglob("*.partial"))
+
+
+def test_a_run_leaves_the_callers_environment_as_it_was(study, processes):
+    (script := study.folder / "script.py").write_text(COMPARING_SCRIPT)
+    launcher = processes.python(script)
+    assert launcher.wait(120) == 0, processes.said(launcher)
+    assert "changed: []" in processes.said(launcher)

@@ -164,6 +164,23 @@ def test_a_paused_worker_does_not_stall_the_sweep(study, stage):
     assert not stage.apart
 
 
+def test_a_dask_that_cannot_relieve_a_paused_worker_is_reported(study, stage, monkeypatch):
+    def fail(*_):
+        raise AttributeError("transitions")
+
+    def resume(_progress, message):
+        heard.append(message)
+        if "cannot take fits" in message:
+            stage.on_loop(setattr, stage.workers[0], "status", Status.running)
+
+    heard = []
+    monkeypatch.setattr("lcurve.runner.dask_internals.place_again", fail)
+    monkeypatch.setattr("lcurve.runner.progress.Progress.warn", resume)
+    stage.before_fit = once(lambda: stage.pause(get_worker()))
+    assert (study.run(stage.client)["status"] == 1).all()
+    assert sum("cannot take fits from a paused worker" in message for message in heard) == 1
+
+
 def test_a_retiring_worker_is_not_taken_for_dead(study, stage):
     def retire():
         stage.add_worker()

@@ -56,3 +56,25 @@ def test_one_of_many_contenders_wins(tmp_path):
     with ExitStack() as held, ThreadPoolExecutor(8) as threads:
         tries = [threads.submit(held.enter_context, Lease(Folder(tmp_path))) for _ in range(8)]
         assert sum(attempt.exception() is None for attempt in tries) == 1
+
+
+@pytest.mark.parametrize("is_beating", [True, False])
+def test_a_process_whose_start_has_moved_is_judged_by_its_heart(tmp_path, monkeypatch, is_beating):
+    """A step of the clock moves every start, and a number that is reused has another one too."""
+
+    def beat(_=None):
+        [file] = (tmp_path / ".lease").iterdir()
+        changes = {"pid": os.getppid(), "process_started": 0.0, "heartbeat": time.time()}
+        file.write_text(json.dumps(json.loads(file.read_text()) | changes))
+
+    monkeypatch.setattr(lease, "WATCHED_HEARTBEATS", 0.05)
+    with Lease(Folder(tmp_path)) as first:
+        beat()
+        monkeypatch.setattr(time, "sleep", beat if is_beating else lambda _: None)
+        if is_beating:
+            with pytest.raises(StoreError, match="is held by another run"):
+                Lease(Folder(tmp_path)).__enter__()
+            first.check()
+        else:
+            with Lease(Folder(tmp_path)) as second:
+                second.check()

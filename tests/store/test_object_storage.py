@@ -163,3 +163,11 @@ def test_a_missing_bucket_is_bad_input(s3, study, cli):
     outcome = cli("run", study.change(output="s3://absent/out"))
     assert outcome.status == 2
     assert "s3://absent/out" in outcome.err
+
+
+def test_an_empty_file_is_no_outage(s3, monkeypatch):
+    monkeypatch.setattr(retry, "PAUSES", ())
+    s3.files.pipe_file("lab/empty/note", b"")
+    assert Folder("s3://lab/empty").has("note")
+    owned.write_file("s3://lab/empty/note", b"note", owned.FileKind("note", b"^note"))
+    assert s3.files.cat_file("lab/empty/note") == b"note"
