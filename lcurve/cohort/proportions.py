@@ -1,14 +1,29 @@
 """Telling relative abundances, such as a microbiome's, from other values."""
 
 import numpy as np
+import xarray as xr
 
 from lcurve.arrays import Rows, row_blocks
+from lcurve.cohort.settings import Data
 
 _FEWEST_PARTS = 10
 _ROUNDING = 0.01
 # Tables often leave out rare or unclassified species, so totals may fall short of the whole.
 _LEAST_TOTAL = 0.8
 _LEAST_SMALL_PARTS = 0.6
+
+
+def with_proportions_recognised(dataset: xr.Dataset, data: Data) -> xr.Dataset:
+    """The cohort as a new sweep file should declare it, where `data` has left its values open.
+
+    The reader does not infer this kind, since a file that says nothing must keep its meaning.
+    """
+    read_as = dataset.attrs["values"]
+    if data.values or read_as == "counts" or not are_proportions(dataset["expression"].data):
+        return dataset
+    notes = [note for note in dataset.attrs["notes"] if f'values = "{read_as}"' not in note]
+    notes.append('The values are shares of a whole, so they are taken as values = "proportions".')
+    return dataset.assign_attrs(values="proportions", notes=notes)
 
 
 def are_proportions(values: Rows) -> bool:

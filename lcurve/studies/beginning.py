@@ -14,6 +14,7 @@ import xarray as xr
 
 from lcurve.cohort.inspect.settling import Settled, save_groups, settle
 from lcurve.cohort.labelled import Cohort, prepare
+from lcurve.cohort.proportions import with_proportions_recognised
 from lcurve.cohort.read.reader import read_cohort
 from lcurve.cohort.settings import Data
 from lcurve.errors import InputError
@@ -79,6 +80,8 @@ class _Beginning:
         settings = self._standing()
         data = Data(**settings.table).relative_to(self.folder.path)
         dataset = read_cohort(data, progress=progress, streamed=True)
+        if self.text is None:
+            dataset = with_proportions_recognised(dataset, data)
         cohort = prepare(dataset, data.model_copy(update={"group": False}))
         change = Change()
         if self.cube is not None:

@@ -13,7 +13,7 @@ import tomli_w
 from lcurve import storage
 from lcurve.cohort.inspect.settling import Settled, settle
 from lcurve.cohort.labelled import Cohort
-from lcurve.cohort.proportions import are_proportions
+from lcurve.cohort.proportions import with_proportions_recognised
 from lcurve.cohort.read.reader import read_cohort
 from lcurve.cohort.settings import LISTS_OR_FILES, LOCATIONS, NAMED_GENE_LISTS, Data
 from lcurve.depths import depth_label
@@ -74,7 +74,7 @@ def starter_sweep(
     progress: Callable[[float], None] | None = None,
 ) -> str:
     """The text of a sweep file that will be saved in `folder`."""
-    dataset = read_cohort(data, progress=progress)
+    dataset = with_proportions_recognised(read_cohort(data, progress=progress), data)
     settled = settle(dataset, data, folder / f"{Path(output).name or 'sweep'}-groups.tsv")
     return starter_text(settled, dataset.attrs["values"], folder, output)
 
@@ -93,8 +93,6 @@ def starter_text(
     splits = make_splits(Split() if folds is None else Split(folds=folds), cohort, SEED)
     split = splits.settings
     top = {"output": output, "seed": SEED, "N": starter_sizes(cohort, splits)}
-    if data.values is None and values != "counts" and are_proportions(cohort.values):
-        values = "proportions"
     settings = {"values": values} | data_table(data, folder)
     depths = starter_depths(cohort, settled.shared_depth)
     return _TEMPLATE.format(
