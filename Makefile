@@ -2,15 +2,22 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL ?= $(BIN)/python -m pip install --quiet
 
-.PHONY: demo test lint docs stub constraints
+.PHONY: demo kernels quick test lint docs stub constraints
 
 demo: .venv/installed
 	$(BIN)/lcurve demo
 
+PYTEST := $(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
+
 # Kernels are compiled first, or each test process would compile them for itself.
-test: .venv/installed-for-tests
+kernels: .venv/installed-for-tests
 	$(BIN)/python -m lcurve.runner.warm_up
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
+
+quick: kernels
+	$(PYTEST) -m "not slow and not process and not deploy"
+
+test: kernels
+	$(PYTEST)
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check .

@@ -1,4 +1,7 @@
-"""The study that the docstrings' examples use. docs/api.md describes it to their readers."""
+"""The tiers of the tests, and the study that the docstrings' examples use.
+
+docs/api.md describes that study to their readers.
+"""
 
 import doctest
 import re
@@ -6,6 +9,31 @@ import shutil
 from contextlib import chdir
 
 import pytest
+
+# By marker, the files and folders whose every test has it. `make quick` leaves all of them out.
+MARKED = {
+    "deploy": ("tests/deploy/",),
+    "process": (
+        "tests/runner/test_dangerous_models.py",
+        "tests/runner/test_launcher.py",
+        "tests/runner/test_remote.py",
+        "tests/runner/test_supervisor.py",
+    ),
+    "slow": (
+        "tests/analysis/test_calibration.py",
+        "tests/cli/test_study.py",
+        "tests/docs/test_walkthrough.py",
+        "tests/experiments/test_benchmarks.py",
+        "tests/models/test_contract.py",
+        "tests/models/test_estimator_checks.py",
+        "tests/models/test_projection_sweeps.py",
+        "tests/report/test_notebooks.py",
+        "tests/report/test_planner.py",
+        "tests/store/test_object_storage.py",
+    ),
+}
+# They end a test that hangs, and are ample for a busy machine that must first compile the kernels.
+TIMEOUT_SECONDS = {"process": 600, "deploy": 900}
 
 SWEEP = """\
 output = "runs/sweep"
@@ -33,6 +61,30 @@ shuffled = { method = "shrunken_centroids", inputs = ["genes"], permute = true }
 STUDY_SWEEP = re.sub(r'"(\w+\.tsv)"', r'"../\1"', SWEEP).replace("runs/sweep", ".")
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        for marker, places in MARKED.items():
+            if item.nodeid.startswith(places):
+                item.add_marker(marker)
+        if "processes" in getattr(item, "fixturenames", ()):
+            item.add_marker("process")
+        if _uses_the_study(item):
+            item.add_marker("slow")
+        for marker, seconds in TIMEOUT_SECONDS.items():
+            if item.get_closest_marker(marker):
+                item.add_marker(pytest.mark.timeout(seconds))
+
+
+def _uses_the_study(item):
+    """Whether a docstring's example uses `lcurve` or `cube` without making it."""
+    examples = item.dtest.examples if isinstance(item, pytest.DoctestItem) else []
+    return any(
+        re.search(r"(?<![\w.\"])(cube\.lcurve|lcurve)\.", example.source)
+        for example in examples
+        if not example.options.get(doctest.SKIP)
+    )
+
+
 @pytest.fixture(scope="session")
 def example_folder(tmp_path_factory):
     import lcurve
@@ -58,13 +110,7 @@ def example_folder(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def _example_study(request):
-    """An example that uses `lcurve` or `cube` without making it runs in the study's folder."""
-    examples = request.node.dtest.examples if isinstance(request.node, pytest.DoctestItem) else []
-    if not any(
-        re.search(r"(?<![\w.\"])(cube\.lcurve|lcurve)\.", example.source)
-        for example in examples
-        if not example.options.get(doctest.SKIP)
-    ):
+    if not _uses_the_study(request.node):
         yield
         return
     import pandas as pd
