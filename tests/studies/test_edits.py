@@ -18,7 +18,7 @@ def test_edits_stand_at_the_next_stage_and_lcurves_sizes_grow(lab):
     sizes = lab.sweep["N"]
     lab.edit("[models.nsc]", MINE)
     lab.edit("[data]", '[data]\nexclude = ["sample01"]')
-    lab.edit("test_fraction = 0.2", "test_fraction = 0.5")
+    lab.edit("test_fraction = 0.2", "test_fraction = 0.3")
     edited = lab.sweep_file.read_text()
     lab.collect(EVERYONE)
     cube = lab.run(overwrite=True).cube
