@@ -59,12 +59,12 @@ def continuing_plan(
     try:
         plan = make_plan(sweep, progress=progress, earlier=earlier, dataset=dataset)
     except InputError:
-        if kept := _as_first_read(sweep, stored, earlier):
+        if kept := _as_first_read(sweep, stored, earlier, dataset):
             return kept
         raise
     if plan.cohort.fingerprint == earlier.fingerprint:
         return plan
-    return _as_first_read(sweep, stored, earlier) or plan
+    return _as_first_read(sweep, stored, earlier, dataset) or plan
 
 
 def plan_as_stored(sweep: Sweep, fingerprint: str) -> Plan | None:
@@ -90,7 +90,9 @@ def _stored_results(sweep: Sweep) -> tuple[dict[str, Any], Earlier] | None:
     return None
 
 
-def _as_first_read(sweep: Sweep, stored: dict[str, Any], earlier: Earlier) -> Plan | None:
+def _as_first_read(
+    sweep: Sweep, stored: dict[str, Any], earlier: Earlier, dataset: xr.Dataset | None = None
+) -> Plan | None:
     """The plan with its unset keys as the cube has them, if that gives the cube's very cohort.
 
     What lcurve infers about a matrix may improve. A cube must still be finished as it was begun.
@@ -98,8 +100,10 @@ def _as_first_read(sweep: Sweep, stored: dict[str, Any], earlier: Earlier) -> Pl
     settled = data_keys_as_first_read(stored)
     keys = {key: value for key, value in settled.items() if key not in sweep.data.model_fields_set}
     as_before = sweep.model_copy(update={"data": sweep.data.model_copy(update=keys)})
+    if "values" in keys:
+        dataset = None  # It may have been read as values of another kind.
     try:
-        plan = make_plan(as_before, earlier=earlier)
+        plan = make_plan(as_before, earlier=earlier, dataset=dataset)
     except UnsettledError:
         raise
     except InputError:

@@ -82,7 +82,9 @@ class _Beginning:
         dataset = read_cohort(data, progress=progress, streamed=True)
         if self.text is None:
             dataset = with_proportions_recognised(dataset, data)
-        cohort = prepare(dataset, data.model_copy(update={"group": False}))
+        # Only who is in it matters yet. What must be asked of groups and scale, the plan asks.
+        unasked = {"group": False, "scale": data.scale or False}
+        cohort = prepare(dataset, data.model_copy(update=unasked))
         change = Change()
         if self.cube is not None:
             change = change_since(self.cube, self.folder.output, cohort, dataset, data)
