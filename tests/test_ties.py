@@ -3,8 +3,11 @@
 import numpy as np
 import pytest
 
+import lcurve
 from lcurve import models, steps, ties
+from lcurve.analysis.selection import best_model
 from lcurve.pipeline.decisions import decide
+from lcurve.runner.in_memory import run_in_memory
 from tests.models.pipelines import fit, planted_outcome
 
 SEEDS = range(8)
@@ -82,3 +85,14 @@ def test_of_equally_good_settings_the_first_is_chosen():
     for alphas in ([1, 1 + 1e-7], [1 + 1e-7, 1]):
         fitted = fit({"method": "sklearn.linear_model:Ridge", "tune": {"alpha": alphas}}, X, y)
         assert fitted.settings["alpha"] == alphas[0]
+
+
+def test_of_equally_good_models_the_first_is_best():
+    cohort = lcurve.simulate(n_samples=40, n_genes=10, outcome="response")
+    copies = {name: {"method": "ridge"} for name in "abc"}
+    data = {"matrix": cohort, "response": "response"}
+    cube = run_in_memory(lcurve.Sweep(N=["max"], data=data, split={"folds": 3}, models=copies))
+    predicted = cube["predicted_response"]
+    for seed in SEEDS:
+        moved = predicted.copy(data=jittered(predicted, seed).astype(predicted.dtype))
+        assert best_model(cube.assign(predicted_response=moved), "r2") == "a"

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar, overload
 
-import numpy as np
 import xarray as xr
 
 from lcurve.analysis.cube_access import is_done, outcome_of, with_all_axes
@@ -19,6 +18,7 @@ from lcurve.outcomes.metric import OPTIONS, Metric
 from lcurve.outcomes.user_metric import UserMetric
 from lcurve.signatures import Values, spell_out, with_parameters
 from lcurve.text import class_option, joined, listing, suggestion
+from lcurve.ties import first_least
 
 MetricLike = str | Metric | Callable[[Any, Any], Any] | None
 Result = TypeVar("Result")
@@ -88,7 +88,7 @@ def best_model(cube: xr.Dataset, metric: MetricLike = None) -> str:
     """The contender with the best score. To quote that score, see `best_of`."""
     found, cells = find_metric(cube, metric), contenders(cube)
     shortfall = found.shortfall(Scores(cells, found).estimate.ravel())
-    return str(cells["model"].values[np.argsort(shortfall, kind="stable")[0]])
+    return str(cells["model"].values[first_least(shortfall)])
 
 
 def model_or_best(cube: xr.Dataset, model: str | None, metric: MetricLike = None) -> str:

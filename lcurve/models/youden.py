@@ -14,7 +14,7 @@ from lcurve.errors import InputError
 from lcurve.steps.parameter_checks import require
 from lcurve.steps.select import f_statistics
 from lcurve.text import listing, suggestion
-from lcurve.ties import are_tied, first_greatest
+from lcurve.ties import first_greatest
 
 # R's glm stops at the same point, which is what keeps the slope finite for separable classes.
 _MAX_STEPS = 25
@@ -82,8 +82,7 @@ class YoudenClassifier(ClassifierMixin, BaseEstimator):
         return np.column_stack(pair if self.positive_index_ else pair[::-1])
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        positive = self._positive_probability(X)
-        called = (positive > self.cutoff_) | are_tied(positive, self.cutoff_)
+        called = self._positive_probability(X) >= self.cutoff_
         return self.classes_[np.where(called, self.positive_index_, 1 - self.positive_index_)]
 
     def __sklearn_tags__(self) -> Any:

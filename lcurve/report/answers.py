@@ -9,7 +9,6 @@ from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -46,6 +45,7 @@ from lcurve.report.wording import (
 )
 from lcurve.signatures import Values, spell_out
 from lcurve.text import capitalised, counted, joined, option
+from lcurve.ties import first_greatest
 
 EXTRAPOLATED = "* marks a size outside those measured: the score there is extrapolated."
 
@@ -388,7 +388,7 @@ def added_value(cube: xr.Dataset, question: Question) -> Answer:
     rows = designs.added_value(cube, question)
     sign = 1 if metric_of(cube, question).higher_is_better else -1
     deepest = rows[rows["depth"] == rows["depth"].max()]
-    best = deepest.loc[(sign * deepest["difference"]).fillna(-np.inf).idxmax()]
+    best = deepest.iloc[first_greatest(sign * deepest["difference"].to_numpy())]
     heading = (
         f"With {best['N']:,} training samples, genes change {rows.attrs['title']} by "
         f"{best['difference']:+z.3f} (95% interval {best['lower']:z.3f} to {best['upper']:z.3f}): "

@@ -13,6 +13,7 @@ from lcurve.analysis.selection import MetricLike, by_class, contenders, find_met
 from lcurve.arrays import Floats
 from lcurve.outcomes.metric import Metric
 from lcurve.store.schema import Status
+from lcurve.ties import first_least
 
 # Draws of the errors, when the best of several models is corrected. They leave a fiftieth of an SD.
 RESAMPLES = 2000
@@ -150,7 +151,7 @@ def best_of(
     cells = contenders(with_all_axes(cube), N=N, depth=depth)
     scores = Scores(cells, metric)
     estimate = scores.estimate.ravel()
-    winner = int(np.argsort(metric.shortfall(estimate), kind="stable")[0])
+    winner = int(first_least(metric.shortfall(estimate)))
     row = summary(cells.isel(model=[winner]), metric, level=level).squeeze()
     optimism = estimate[winner] - score_of_choosing(scores)
     corrected = row[["estimate", "lower", "upper"]] - optimism

@@ -16,6 +16,7 @@ from lcurve.analysis.selection import takes_metric
 from lcurve.errors import InputError
 from lcurve.outcomes.metric import Metric
 from lcurve.text import listing, option
+from lcurve.ties import first_least
 
 _SCORE = ["estimate", "lower", "upper", "folds", "folds_planned"]
 
@@ -102,7 +103,7 @@ def smallest(
         if scored.empty:
             continue
         shortfall = metric.shortfall(scored["estimate"])
-        best = scored.loc[shortfall.idxmin()]
+        best = scored.iloc[first_least(shortfall.to_numpy())]
         allowed = metric.negligible_loss(best["estimate"]) if margin is None else margin
         behind_best = (shortfall - shortfall.min()).round(DECIMALS)
         near = scored[behind_best <= allowed]
