@@ -116,6 +116,16 @@ def suggestion(word: object, choices: Iterable[object]) -> str:
     return f"Choose from {listing(by_folded.values(), limit=20)}."
 
 
+def words_of(name: str) -> str:
+    """The words of a heading, in lower case.
+
+    >>> words_of("seqPlate_ID2"), words_of("Décès")
+    ('seq plate id', 'décès')
+    """
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name)
+    return " ".join(re.findall(r"[^\W\d_]+", spaced)).casefold()
+
+
 def capitalised(text: str) -> str:
     """Unlike `str.capitalize`, this leaves "AUC" and class names alone."""
     return text[:1].upper() + text[1:]

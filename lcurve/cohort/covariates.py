@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from numpy.typing import NDArray
 from sklearn.tree import DecisionTreeClassifier
 
-from lcurve.cohort.read.formats.numbers import Numbers
+from lcurve.arrays import Mask
+from lcurve.cohort.read.formats.numbers import are_numbers
 from lcurve.cohort.read.sheet_columns import find_column, texts
 from lcurve.cohort.settings import Data
+from lcurve.cohort.sheet_reader import SheetReader, split_units
 from lcurve.errors import InputError
 from lcurve.outcomes.base import Outcome, follows
 from lcurve.text import counted, listing
@@ -21,14 +22,18 @@ MOST_CATEGORIES = 50
 _TELLS_ALL = 0.98
 _FEWEST_OF_A_KIND = 5
 
+_FEWEST_AMOUNTS, _MOST_GRADES = 5, 10
+_STRAY_SHARE = 0.2
+_GRADE = r"\d ?[A-Za-z]{1,2}\d?"
 
-def read_covariates(sheet: pd.DataFrame, data: Data) -> pd.DataFrame | None:
+
+def read_covariates(reader: SheetReader, rows: Mask | slice) -> pd.DataFrame | None:
     """Columns in the order of their names: floats or categories, with NaN for a gap."""
-    if not data.covariates:
+    if not reader.data.covariates:
         return None
-    columns = (find_column(sheet, name, "data.covariates") for name in data.covariates)
-    by_name = {str(cells.name): cells for cells in columns}
-    return pd.DataFrame({name: _typed(by_name[name], data.decimal) for name in sorted(by_name)})
+    columns = (find_column(reader.sheet, x, "data.covariates") for x in reader.data.covariates)
+    by_name = {str(cells.name): cells[rows] for cells in columns}
+    return pd.DataFrame({name: _typed(reader, by_name[name]) for name in sorted(by_name)})
 
 
 def check_covariates(covariates: pd.DataFrame | None, outcome: Outcome) -> None:
@@ -82,29 +87,42 @@ def joined_covariates(pilot: pd.DataFrame | None, test: pd.DataFrame | None) -> 
     return pd.DataFrame(columns)
 
 
-def column_numbers(cells: pd.Series, decimal: str | None) -> pd.Series:
-    """A sheet column without gaps, as numbers."""
+def covariate_numbers(sheet: pd.DataFrame, name: str, data: Data) -> pd.Series:
+    """A new sheet's column that held numbers in training, with NaN for a gap.
 
-    def place(row: int) -> str:
-        return f"Column {cells.name!r}, sample {cells.index[row]!r}"
+    Its values are judged against the training range, and not against each other.
+    """
+    cells = find_column(sheet, name, "The model's covariate")
+    return SheetReader(sheet, data).numbers(cells, is_checked=False)
 
-    numbers = Numbers(decimal, ",").read(pa.array(cells, pa.string()), [0], place)[:, 0]
-    if (gaps := ~np.isfinite(numbers)).any():
-        raise InputError(
-            f"{place(int(gaps.argmax()))}: {cells.iloc[gaps.argmax()]!r} is not a number. Correct "
-            "it, or write NA if the value is missing."
+
+def _typed(reader: SheetReader, cells: pd.Series) -> pd.Series:
+    levels = pd.Series(reader.known(cells).unique(), dtype=object)
+    digits, units = split_units(levels)
+    is_number = are_numbers(list(digits))
+    words = levels[~is_number]
+    if _are_amounts(cells, levels[is_number], words, set(units[is_number])):
+        return reader.numbers(cells)
+    if len(words) < is_number.sum():
+        reader.say(
+            f"The covariate {cells.name!r} is read as {counted(levels, 'category', 'categories')}, "
+            f"and not as numbers, since it holds {listing(words if len(words) else levels, 2)}."
         )
-    return pd.Series(numbers, cells.index, name=cells.name)
+    return reader.categories(cells).astype("category")
 
 
-def _typed(cells: pd.Series, decimal: str | None) -> pd.Series:
-    given = cells[cells != ""]
-    levels = pd.Series(given.unique(), dtype=object)
-    is_number = levels.str.fullmatch(r"[-+−]?[\d.,' ]*\d\.?([eE][-+]?\d+)?").astype(bool)
-    # Stages 1, 2, 3 and 3b are categories. Among ages, ">89" is a slip that the reader names.
-    if is_number.sum() > min(max(10, len(levels) / 2), max(len(levels) - 1, 0)):
-        return column_numbers(given, decimal).reindex(cells.index)
-    return cells.where(cells != "").astype("category")
+def _are_amounts(cells: pd.Series, numbers: pd.Series, words: pd.Series, units: set[str]) -> bool:
+    """Whether a column is meant as numbers. Its words are then slips, which the reader names."""
+    if numbers.empty:
+        return False
+    if words.empty:
+        # Two or three doses, such as 10 mg and 50 mg, are the arms of a trial.
+        return units <= {"", "%"} or len(numbers) >= _FEWEST_AMOUNTS
+    if len(numbers) > max(_MOST_GRADES, len(words)):
+        return True
+    # Stages 1, 2, 3 and 3b are categories. Among counts of nodes, ">10" is a slip.
+    are_stray = cells.isin(words).mean() <= _STRAY_SHARE and not words.str.fullmatch(_GRADE).all()
+    return are_stray and len(numbers) >= _FEWEST_AMOUNTS
 
 
 def _gives_away(covariate: pd.Series, outcome: NDArray[Any]) -> bool:

@@ -47,6 +47,8 @@ def with_external(pilot: Cohort, test: Cohort) -> Cohort:
         is_external=order >= len(pilot.samples),
         covariates=None if covariates is None else covariates.iloc[order],
         may_be_panel=pilot.may_be_panel or test.may_be_panel,
+        resolved=pilot.resolved,
+        decisions=(*pilot.decisions, *(f"External cohort: {one}" for one in test.decisions)),
     )
 
 

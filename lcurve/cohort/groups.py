@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from lcurve.cohort.batches import is_technical, mostly_match, words_of
+from lcurve.cohort.column_roles import holds_dates, is_about_the_course, is_technical, mostly_match
 from lcurve.cohort.read.sheet_columns import as_text, find_column, storable_name
 from lcurve.errors import InputError, UnsettledError
-from lcurve.text import listing
+from lcurve.text import listing, words_of
 
 _PERSON_IN_ID = re.compile(
     r"(TCGA)[-._](\w{2})[-._](\w{4})(?![A-Z0-9])|(GTEX)[-._]([A-Z0-9]+)[-._]", re.IGNORECASE
@@ -25,6 +25,11 @@ _PERSON = re.compile(
     r"(submitter)?(id|ids|identifier|barcode|code|number|num|no|nr|name|uuid)?(ch|\b)"
 )
 _NAMED_AS_ID = re.compile(r".*\b(id|identifier|key|set|pair|family|twin|household|mrn)( \w+)?")
+# Patients who share one of these are not related, though it is an id.
+_NAMES_WHAT_PATIENTS_SHARE = re.compile(
+    r"physician|surgeon|doctor|oncologist|pathologist|drug|regimen|trial|icd|snomed|morpholog"
+    r"|histolog|\b(zip|postcode|postal)\b"
+)
 _NAMED_AS_AMOUNT = re.compile(
     r"\b(age|year|yr|month|week|day|hour|time|timepoint|visit|dose|weight|height|bmi|size|score"
     r"|count|percent|pct|stage|grade|index|well|position|fold|cluster)s?\b"
@@ -135,6 +140,10 @@ def is_identifier(column: pd.Series) -> bool:
     if company > _MOST_SAMPLES_EACH * (2 if is_named_so and len(counts) >= 10 else 1):
         return False
     if is_technical(column) and words not in ("study id", "study number", "library id"):
+        return False
+    if holds_dates(column) or _NAMES_WHAT_PATIENTS_SHARE.search(words):
+        return False
+    if is_about_the_course(words) and not is_named_so:
         return False
     if _NAMED_AS_AMOUNT.search(words) or _is_measured(given):
         return False

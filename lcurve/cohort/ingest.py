@@ -6,7 +6,7 @@ import xarray as xr
 
 from lcurve.cohort.dataset import sheet_of
 from lcurve.cohort.read.reader import read_cohort
-from lcurve.cohort.read.sheet_columns import find_column
+from lcurve.cohort.read.sheet_columns import check_columns
 from lcurve.cohort.settings import Data
 from lcurve.cohort.zarr_store import claim_destination, write_cohort
 from lcurve.storage import Location
@@ -23,8 +23,7 @@ def ingest(
     if output is not None:
         claim_destination(output, overwrite=overwrite)
     dataset = read_cohort(data, progress=progress)
-    if data.label is not None:
-        find_column(sheet_of(dataset), data.label, "data.label")
+    check_columns(sheet_of(dataset), data)
     if output is not None:
         write_cohort(dataset, output, overwrite=overwrite)
     return dataset

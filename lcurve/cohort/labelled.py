@@ -12,17 +12,19 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from lcurve.arrays import Mask, Rows, RowSource, by_row, row_blocks
-from lcurve.cohort.covariates import check_covariates, column_numbers, read_covariates
+from lcurve.cohort.covariates import check_covariates, read_covariates
 from lcurve.cohort.dataset import sheet_columns, sheet_of
 from lcurve.cohort.groups import groups_of
+from lcurve.cohort.outcome_reading import read_labelled
 from lcurve.cohort.read.reader import read_cohort
 from lcurve.cohort.read.sheet_columns import find_column
 from lcurve.cohort.read.value_kinds import may_be_panel, needs_scaling, refuse_constant
 from lcurve.cohort.settings import Data
+from lcurve.cohort.sheet_reader import SheetReader
 from lcurve.errors import InputError
 from lcurve.outcomes.base import Outcome
 from lcurve.outcomes.classes import Classes
-from lcurve.text import counted, data_key, joined, listing
+from lcurve.text import data_key, listing
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +50,8 @@ class Cohort:
     """Whether `library_size` may be only a small part of the reads that were sequenced."""
     resolved: dict[str, Any] = field(default_factory=dict)
     """Meaning keys that the sheet's own values settled, and that a smaller sheet may not."""
+    decisions: tuple[str, ...] = ()
+    """What was decided about the sheet without asking, in sentences that name no sample."""
 
     @property
     def y(self) -> NDArray[Any]:
@@ -106,15 +110,13 @@ def as_read(dataset: xr.Dataset, data: Data) -> Cohort:
     values, kind = dataset["expression"].data, dataset.attrs["values"]
     kept: Mask | slice = slice(None)
     outcome: Outcome = Classes.of([""] * len(sheet))
+    reader = SheetReader(sheet, data)
     if data.outcome_columns:
-        if not (labelled := has_outcome(sheet, data)).all():
-            lacking = (f"{name!r} {key}" for key, name in data.outcome_columns.items())
-            notes.append(
-                f"Left out {counted(sheet.index[~labelled])} with no {joined(lacking, 'or')}: "
-                f"{listing(sheet.index[~labelled], limit=3)}."
-            )
-            sheet, kept = sheet[labelled], labelled
-        outcome = read_outcome(sheet, data)
+        labelled = read_labelled(reader)
+        outcome, notes = labelled.outcome, notes + labelled.notes
+        if not labelled.is_kept.all():
+            sheet, kept = sheet[labelled.is_kept], labelled.is_kept
+    covariates = read_covariates(reader, kept)
     dtype = None if kind == "counts" else np.float32
     if isinstance(values, RowSource):
         values = values.select(kept, dtype=dtype)
@@ -131,8 +133,10 @@ def as_read(dataset: xr.Dataset, data: Data) -> Cohort:
         sheet=sheet,
         notes=tuple(notes),
         is_external=np.zeros(len(sheet), dtype=bool),
-        covariates=read_covariates(sheet, data),
+        covariates=covariates,
         may_be_panel=may_be_panel(dataset, data),
+        resolved=reader.resolved,
+        decisions=tuple(reader.decisions),
     )
 
 
@@ -143,37 +147,6 @@ def _require_outcome(columns: list[str], data: Data) -> None:
             f"{data_key('label')} must name the sheet column that holds the classes; or give "
             f"response for a number, or time and event for survival.{choices}"
         )
-
-
-def has_outcome(sheet: pd.DataFrame, data: Data) -> Mask:
-    """Which samples have a value in every column of the outcome."""
-    cells = _OutcomeCells(sheet, data)
-    labelled = np.all([cells.text(key) != "" for key in data.outcome_columns], axis=0)
-    if not labelled.any():
-        named = joined(f"{key} column {name!r}" for key, name in data.outcome_columns.items())
-        raise InputError(f"No sample of the matrix has a value in the {named}.")
-    return labelled
-
-
-def read_outcome(sheet: pd.DataFrame, data: Data) -> Outcome:
-    """The outcome of a sheet's samples, each of which must have one."""
-    assert data.outcome_kind is not None
-    return data.outcome_kind.read(_OutcomeCells(sheet, data))
-
-
-@dataclass(frozen=True)
-class _OutcomeCells:
-    sheet: pd.DataFrame
-    data: Data
-
-    def setting(self, key: str) -> Any:
-        return getattr(self.data, key)
-
-    def text(self, key: str) -> pd.Series:
-        return find_column(self.sheet, self.setting(key), f"data.{key}")
-
-    def numbers(self, key: str) -> pd.Series:
-        return column_numbers(self.text(key), self.data.decimal)
 
 
 def load_cohort(data: Data, *, streamed: bool = False) -> Cohort:

@@ -36,12 +36,16 @@ MEANING_KEYS = (
     "start_date",
     "date_order",
     "follow_up",
+    "keep_normals",
     "missing",
+    "not_missing",
     "match_case",
     "sheet_decimal",
 )
-# Those of them that describe the outcome's columns, and so say nothing of other columns.
+# Those of them that only survival has.
 SURVIVAL_KEYS = ("event_value", "censored_time", "start_date", "follow_up")
+# These describe the column that another key names, and say nothing of a column of another name.
+DESCRIBED_COLUMN = {"event_value": "event", "censored_time": "time", "start_date": "time"}
 
 Result = TypeVar("Result")
 
@@ -130,7 +134,11 @@ class Data(SettingsTable):
     encoding: str | None = None
     """The text encoding, such as shift_jis."""
     missing: list[str] | None = None
-    """The words that mean a missing value in the sheet, in place of NA and its kind."""
+    """Marks for a gap in the sheet: age=999 for one column, or words to replace NA and its kind."""
+    not_missing: list[str] | None = None
+    """Values in the sheet that look like marks for a gap, such as Unknown or 99, but are real."""
+    keep_normals: bool = False
+    """Normal tissue belongs in the study, with the outcomes that the sheet gives it."""
     match_case: bool = False
     """Keep sheet values apart that differ only in spelling, such as the genotypes Aa and AA."""
 
@@ -184,11 +192,15 @@ class Data(SettingsTable):
         return next((kind for kind in OUTCOMES.values() if kind.keys == given), None)
 
     @property
+    def columns_by_key(self) -> dict[str, list[str]]:
+        fields = type(self).model_fields
+        named = {key: value for key, value in self if COLUMN in fields[key].metadata and value}
+        return {key: [value] if isinstance(value, str) else value for key, value in named.items()}
+
+    @property
     def columns(self) -> list[str]:
         """The sheet columns that the keys name."""
-        fields = type(self).model_fields
-        named = (value for key, value in self if COLUMN in fields[key].metadata and value)
-        return [name for value in named for name in ([value] if isinstance(value, str) else value)]
+        return [name for names in self.columns_by_key.values() for name in names]
 
     @property
     def batch_columns(self) -> list[str]:

@@ -11,9 +11,9 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from lcurve.arrays import Mask
-from lcurve.cohort.covariates import column_numbers
+from lcurve.cohort.covariates import covariate_numbers
 from lcurve.cohort.groups import groups_of
-from lcurve.cohort.labelled import has_outcome, read_outcome
+from lcurve.cohort.outcome_reading import has_outcome, read_outcome
 from lcurve.cohort.read.reader import read_cohort
 from lcurve.cohort.read.sheet_columns import _gist as gist
 from lcurve.cohort.read.sheet_columns import find_column
@@ -147,11 +147,10 @@ def covariate_as_trained(
     sheet: pd.DataFrame, data: Data, name: str, levels: Sequence[str] | None
 ) -> pd.Series:
     """Its known values: numbers, or categories if it had these `levels` in training."""
+    if levels is None:
+        return covariate_numbers(sheet, name, data).dropna()
     cells = find_column(sheet, name, "The model's covariate")
-    cells = cells[cells != ""]
-    if levels is not None:
-        return respelt(cells, levels, match_case=data.match_case)
-    return column_numbers(cells, data.decimal) if len(cells) else cells.astype(float)
+    return respelt(cells[cells != ""], levels, match_case=data.match_case)
 
 
 def respelt(cells: pd.Series, known: Sequence[str], *, match_case: bool) -> pd.Series:

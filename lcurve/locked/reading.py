@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from lcurve.cohort.read.sheet_columns import as_text, storable_name
-from lcurve.cohort.settings import MEANING_KEYS, SURVIVAL_KEYS, Data
+from lcurve.cohort.settings import DESCRIBED_COLUMN, MEANING_KEYS, SURVIVAL_KEYS, Data
 from lcurve.errors import InputError
 from lcurve.outcomes import OUTCOMES
 from lcurve.text import option
@@ -18,8 +18,6 @@ _OF_MATRIX = ("values", "layer", "strand")
 _OF_SHEET = tuple(key for key in MEANING_KEYS if key not in SURVIVAL_KEYS)
 _OF_SAMPLES = ("group", "batch")
 _OUTCOME_COLUMNS = tuple(key for kind in OUTCOMES.values() for key in kind.keys)
-# These keys describe the training sheet's column, and say nothing of a column of another name.
-_DESCRIBES = {"event_value": "event", "censored_time": "time", "start_date": "time"}
 
 
 def reading_of(data: Data, resolved: Reading) -> dict[str, Any]:
@@ -38,7 +36,7 @@ def as_in_training(data: Data, reading: Reading, *, with_outcome: bool) -> Data:
         _check_same_event(data, reading)
         keys += [*_OUTCOME_COLUMNS, *SURVIVAL_KEYS]
     inherited = {key: reading[key] for key in keys if key in reading}
-    for key, column in _DESCRIBES.items():
+    for key, column in DESCRIBED_COLUMN.items():
         if getattr(data, column) not in (None, reading.get(column)):
             inherited.pop(key, None)
     return Data(**inherited | _given(data, tuple(Data.model_fields)))

@@ -15,14 +15,25 @@ from lcurve.outcomes.predictions import Predictions
 from lcurve.outcomes.variables import Variable
 
 Stored = Mapping[str, NDArray[Any]]
+Columns = Mapping[str, pd.Series]
+"""An outcome's values by key, each indexed by sample and named as in the sheet. A gap is NaN."""
 
 
 class Sheet(Protocol):
-    """The samples that have an outcome. Columns are asked for by their key in `[data]`."""
+    """A sample sheet, and the ways to read its columns. See `cohort.sheet_reader`."""
 
-    def text(self, key: str) -> pd.Series: ...
-    def numbers(self, key: str) -> pd.Series: ...
+    sheet: pd.DataFrame
+
     def setting(self, key: str) -> Any: ...
+    def cells(self, key: str) -> pd.Series: ...
+    def known(self, cells: pd.Series) -> pd.Series: ...
+    def classes(self, cells: pd.Series) -> pd.Series: ...
+    def statuses(self, cells: pd.Series) -> pd.Series: ...
+    def numbers(self, cells: pd.Series) -> pd.Series: ...
+    def days(self, *columns: pd.Series) -> list[pd.Series]: ...
+    def looks_like_dates(self, cells: pd.Series) -> bool: ...
+    def date_columns(self) -> list[str]: ...
+    def say(self, decision: str) -> None: ...
 
 
 class TestSet(NamedTuple):
@@ -72,7 +83,17 @@ class Outcome(ABC):
 
     @classmethod
     @abstractmethod
-    def read(cls, sheet: Sheet) -> Self: ...
+    def read_columns(cls, sheet: Sheet) -> Columns: ...
+
+    @classmethod
+    def refuse_informative_gaps(cls, sheet: Sheet, columns: Columns) -> None:
+        """Stop if one of its columns shows that the gaps in another are not at random."""
+        return
+
+    @classmethod
+    @abstractmethod
+    def from_columns(cls, columns: Columns) -> Self:
+        """Of samples that have no gap."""
 
     @classmethod
     @abstractmethod

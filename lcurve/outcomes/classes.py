@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from lcurve.arrays import Codes, Floats
 from lcurve.errors import InputError
 from lcurve.outcomes import class_metrics
-from lcurve.outcomes.base import Outcome, Sheet, Simulated, Stored, TestSet, by_name
+from lcurve.outcomes.base import Columns, Outcome, Sheet, Simulated, Stored, TestSet, by_name
 from lcurve.outcomes.class_metrics import SMALLEST_PROBABILITY
 from lcurve.outcomes.metric import FIT_SECONDS, Metric
 from lcurve.outcomes.predictions import Predictions, balancing_weights, sums_by
@@ -65,8 +65,12 @@ class Classes(Outcome):
         return cls(y, names.astype(object))
 
     @classmethod
-    def read(cls, sheet: Sheet) -> Self:
-        labels = sheet.text("label")
+    def read_columns(cls, sheet: Sheet) -> Columns:
+        return {"label": sheet.classes(sheet.cells("label"))}
+
+    @classmethod
+    def from_columns(cls, columns: Columns) -> Self:
+        labels = columns["label"]
         outcome = cls.of(labels)
         sizes = np.bincount(outcome.y)
         if len(sizes) <= MOST_SMALL_CLASSES:

@@ -10,7 +10,16 @@ from numpy.typing import NDArray
 
 from lcurve.arrays import Codes, Floats
 from lcurve.errors import InputError
-from lcurve.outcomes.base import Outcome, Sheet, Simulated, Stored, TestSet, by_name, follows
+from lcurve.outcomes.base import (
+    Columns,
+    Outcome,
+    Sheet,
+    Simulated,
+    Stored,
+    TestSet,
+    by_name,
+    follows,
+)
 from lcurve.outcomes.metric import FIT_SECONDS, Metric, calibration_slope, loss, ratio
 from lcurve.outcomes.predictions import Predictions, quotient, sums_by
 from lcurve.outcomes.variables import CELL, Variable, cell_number
@@ -111,8 +120,12 @@ class Response(Outcome):
     summary_metrics = ("r2", "rmse")
 
     @classmethod
-    def read(cls, sheet: Sheet) -> Self:
-        return cls(sheet.numbers("response").to_numpy(dtype=float))
+    def read_columns(cls, sheet: Sheet) -> Columns:
+        return {"response": sheet.numbers(sheet.cells("response"))}
+
+    @classmethod
+    def from_columns(cls, columns: Columns) -> Self:
+        return cls(columns["response"].to_numpy(dtype=float))
 
     @classmethod
     def simulate(cls, patients: Simulated, random: np.random.Generator) -> Stored:

@@ -1,6 +1,5 @@
 """The time to an event, such as relapse or death, which for some patients has not yet come."""
 
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
@@ -12,7 +11,17 @@ from scipy import special
 
 from lcurve.arrays import Codes, Floats, Mask
 from lcurve.errors import InputError
-from lcurve.outcomes.base import Outcome, Sheet, Simulated, Stored, TestSet, by_name, follows
+from lcurve.outcomes import survival_sheet
+from lcurve.outcomes.base import (
+    Columns,
+    Outcome,
+    Sheet,
+    Simulated,
+    Stored,
+    TestSet,
+    by_name,
+    follows,
+)
 from lcurve.outcomes.class_metrics import cases_of_auc
 from lcurve.outcomes.metric import (
     FIT_SECONDS,
@@ -33,25 +42,11 @@ from lcurve.outcomes.predictions import (
     sums_by,
 )
 from lcurve.outcomes.variables import CELL, Variable, cell_number
-from lcurve.text import counted, data_key, listing, option, suggestion
+from lcurve.text import counted, data_key, option
 
 FEWEST_EVENTS = 10
 FEWEST_AT_HORIZON = 5
 SIMULATED_MEAN_DAYS = 1500
-
-# Matched against a cell in lower case, with only its letters and digits left.
-_HAPPENED = re.compile(
-    r"(event|dead|death|died|deceased|expired|relapsed?|recurred|recurrence|progressed|progression"
-    r"|metastasis|failed|failure)+"
-)
-_CENSORED = re.compile(
-    rf"alive|living|censored|(no|not|non){_HAPPENED.pattern}"
-    r"|(disease|event|progression|relapse|recurrence)free"
-)
-_FLAGS = {"1": True, "0": False, "true": True, "false": False, "yes": True, "no": False}
-_FLAGS |= {"t": True, "f": False, "y": True, "n": False}
-# In a column with such a name, 1 or "yes" may well mean that nothing happened.
-_NAMES_THE_OPPOSITE = re.compile(r"cens|alive|living|survived|survivor|free$", re.IGNORECASE)
 
 
 def survival_target(time: ArrayLike, event: ArrayLike) -> NDArray[Any]:
@@ -59,44 +54,6 @@ def survival_target(time: ArrayLike, event: ArrayLike) -> NDArray[Any]:
     y = np.empty(np.shape(time), dtype=[("event", bool), ("time", float)])
     y["event"], y["time"] = event, time
     return y
-
-
-def read_events(cells: pd.Series, event_value: list[str] | str | None = None) -> Mask:
-    """Whether each cell stands for the event. Where that is unclear, the user is asked.
-
-    >>> read_events(pd.Series(["1:DECEASED", "0:LIVING"], name="OS_STATUS")).tolist()
-    [True, False]
-    """
-    values = sorted(set(cells))
-    if event_value is not None:
-        named = [event_value] if isinstance(event_value, str) else event_value
-        folded = cells.str.casefold()
-        for value in named:
-            if value.casefold() not in set(folded):
-                raise InputError(
-                    f"{data_key('event_value')} is {value!r}, which column {cells.name!r} does not "
-                    f"hold. {suggestion(value, values)}"
-                )
-        return folded.isin([value.casefold() for value in named]).to_numpy()
-    trusts_flags = not _NAMES_THE_OPPOSITE.search(str(cells.name))
-    meanings = {value: _meaning(value, trusts_flags) for value in values}
-    if None in meanings.values():
-        raise InputError(
-            f"Column {cells.name!r} holds {listing(values)}, and it is not clear which of them is "
-            f"the event. Give that value in {data_key('event_value')}, or a list of them; the "
-            "others then count as censored."
-        )
-    return cells.map(meanings).to_numpy(dtype=bool)
-
-
-def _meaning(cell: str, trusts_flags: bool) -> bool | None:
-    flag, _, words = cell.casefold().partition(":")
-    words = re.sub(r"[^a-z\d]", "", words or flag)
-    by_words = True if _HAPPENED.fullmatch(words) else False if _CENSORED.fullmatch(words) else None
-    by_flag = _FLAGS.get(flag.strip())
-    if by_words is None:
-        return by_flag if trusts_flags else None
-    return by_words if by_flag in (None, by_words) else None
 
 
 def breslow(y: NDArray[Any], risk: Floats) -> tuple[Floats, Floats]:
@@ -314,16 +271,16 @@ class Survival(Outcome):
     summary_metrics = ("concordance",)
 
     @classmethod
-    def read(cls, sheet: Sheet) -> Self:
-        times = sheet.numbers("time")
-        if (negative := times < 0).any():
-            raise InputError(
-                f"Column {times.name!r} is negative for {listing(times.index[negative])} "
-                f"({times[negative].iloc[0]:g}), but follow-up starts at 0. Correct those times, "
-                f"or list the samples in {data_key('exclude')}."
-            )
-        events = read_events(sheet.text("event"), sheet.setting("event_value"))
-        return cls(survival_target(times, events))
+    def read_columns(cls, sheet: Sheet) -> Columns:
+        return survival_sheet.read_survival(sheet)
+
+    @classmethod
+    def refuse_informative_gaps(cls, sheet: Sheet, columns: Columns) -> None:
+        survival_sheet.refuse_informative_gaps(sheet, columns)
+
+    @classmethod
+    def from_columns(cls, columns: Columns) -> Self:
+        return cls(survival_target(columns["time"], columns["event"] == 1))
 
     @classmethod
     def simulate(cls, patients: Simulated, random: np.random.Generator) -> Stored:

@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from lcurve.cohort.missing_marks import CODES, UNKNOWN
 from lcurve.depths import FULL, depth_label
 from lcurve.errors import LcurveError
 from lcurve.pipeline.identity import BYTECODE_DIGEST, as_text, comparable, digest
@@ -79,7 +80,7 @@ def _seed_keys_in_format_1(record: Record) -> Record:
 
 
 def data_keys_as_first_read(stored: Attributes) -> dict[str, Any]:
-    """The `[data]` keys that settle what an earlier release inferred about the cube's matrix."""
+    """The `[data]` keys that settle what an earlier release inferred about the cube's cohort."""
     kind = json.loads(stored["cohort"])["values"]
     depths = json.loads(stored["axes"])["depth"]
     return {
@@ -87,6 +88,8 @@ def data_keys_as_first_read(stored: Attributes) -> dict[str, Any]:
         "scale": {"linear": False, "scaled": True}.get(kind),
         "whole_assay": depths != [depth_label(FULL)],
         "annotations": False,
+        "not_missing": [*sorted(UNKNOWN), *map(str, CODES)],
+        "keep_normals": True,
     }
 
 

@@ -13,7 +13,7 @@ from pydantic import (
 )
 
 from lcurve import storage
-from lcurve.cohort.settings import MEANING_KEYS, Data
+from lcurve.cohort.settings import DESCRIBED_COLUMN, MEANING_KEYS, Data
 from lcurve.depths import FULL, depth_label, parse_depth
 from lcurve.errors import InputError
 from lcurve.outcomes import OUTCOMES
@@ -133,6 +133,9 @@ class Sweep(SettingsTable):
         if (test := self.split.test) is None:
             return None
         inherited = set(_INHERITED_BY_EXTERNAL) - test.model_fields_set
+        for key, column in DESCRIBED_COLUMN.items():
+            if getattr(test, column) not in (None, getattr(self.data, column)):
+                inherited.discard(key)
         return test.model_copy(update={key: getattr(self.data, key) for key in inherited})
 
     def with_batches(self) -> tuple[Data, Split]:

@@ -7,7 +7,8 @@ from scipy import stats
 
 import lcurve
 from lcurve.analysis.findings import batches, confounding, counted_share, findings, usable_depths
-from lcurve.cohort.batches import batches_of, is_technical
+from lcurve.cohort.batches import batches_of
+from lcurve.cohort.column_roles import is_technical
 from lcurve.cohort.inspect.confounding import Evidence
 from lcurve.errors import InputError
 from lcurve.outcomes.classes import Classes

@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 
 from lcurve.errors import InputError
 from lcurve.outcomes.predictions import Predictions
+from lcurve.outcomes.statuses import read_events
 from lcurve.outcomes.survival import (
     Survival,
     censoring_weights,
     concordance,
     kaplan_meier,
-    read_events,
     step_at,
     survival_target,
 )

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from lcurve.arrays import Codes, Floats, Indices, Mask
-from lcurve.cohort.batches import in_ranges, is_technical, levels_of
+from lcurve.cohort.batches import in_ranges, levels_of
+from lcurve.cohort.column_roles import is_technical
 from lcurve.cohort.groups import names_people
 from lcurve.outcomes.base import Outcome
 

@@ -9,16 +9,19 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lcurve.cohort.batches import batches_of
+from lcurve.cohort.column_roles import is_clinical, is_unexplained_date
 from lcurve.cohort.inspect.confounding import Association, Evidence
 from lcurve.cohort.inspect.repeats import Repeats
-from lcurve.text import counted, listing
+from lcurve.text import counted, data_key, listing
 
 Kind = Literal[
     "repeats",
     "confounded",
     "batch",
+    "date",
     "library_size",
     "column",
+    "reading",
     "shallow",
     "missing",
     "outliers",
@@ -129,7 +132,17 @@ def of_batches(
                 "batch, or batch = false if the column says nothing of how they were processed."
             )
             yield Finding("batch", sentence, one.column, one.strength, stops=True)
-        elif not one.is_technical and one.strength >= _GIVES_AWAY:
+        elif is_unexplained_date(sheet[one.column]) and not is_waved_off:
+            sentence = (
+                f"{follows}, and its name does not say what happened on those dates. If the "
+                f"samples were handled then, name it in {data_key('batch')}."
+            )
+            if not named:
+                sentence += " If they are the patients' own dates, set that to false."
+            yield Finding("date", sentence, one.column, one.strength, stops=not named)
+        elif one.strength >= _GIVES_AWAY and not (
+            one.is_technical or is_clinical(sheet[one.column])
+        ):
             sentence = f"{follows}. If it tells how samples were processed, name it in data.batch."
             yield Finding("column", sentence, one.column, one.strength)
     if named:

@@ -8,7 +8,8 @@ import pandas as pd
 import xarray as xr
 
 from lcurve.arrays import Floats, Floats32, row_blocks
-from lcurve.cohort.batches import batches_of, is_technical, words_of
+from lcurve.cohort.batches import batches_of
+from lcurve.cohort.column_roles import is_technical
 from lcurve.cohort.covariates import check_covariates
 from lcurve.cohort.dataset import COUNTED_SHARE
 from lcurve.cohort.groups import names_people, suggest_group, unused_columns
@@ -22,6 +23,7 @@ from lcurve.cohort.read.sheet_columns import find_column
 from lcurve.cohort.settings import Data
 from lcurve.errors import InputError, UnsettledError
 from lcurve.outcomes.base import Outcome
+from lcurve.text import words_of
 
 _COUNTS_READS = re.compile(r"lib(rary)? size|\b(reads|depth)\b")
 
@@ -117,6 +119,7 @@ def inspect_cohort(cohort: Cohort, data: Data) -> Inspection:
         found += findings.of_batches(evidence, tracking, others, named, data.batch is False)
     if reads is not None:
         found += findings.of_library_sizes(evidence.within(samples["batch"]), reads)
+    found += [Finding("reading", decision) for decision in cohort.decisions]
     found += findings.of_poor_samples(samples, missing_by_gene, _outliers(principal, sheet.index))
     return Inspection(
         kind=cohort.kind,

@@ -20,6 +20,7 @@ from lcurve.cohort.inspect.inspection import (
 from lcurve.cohort.inspect.screening import profiles
 from lcurve.cohort.labelled import Cohort, prepare
 from lcurve.cohort.settings import Data
+from lcurve.errors import UnsettledError
 from lcurve.storage.owned import write_durably
 from lcurve.text import counted
 
@@ -65,6 +66,9 @@ def settle(dataset: xr.Dataset, data: Data, groups_file: Path) -> Settled:
         columns = [*data.batch_columns, stopping[0]]
         data = data.model_copy(update={"batch": columns if len(columns) > 1 else columns[0]})
         found = inspect_cohort(cohort, data).found
+    # Either guess about a date could change the verdict, so that is left to the user.
+    if questions := [one.sentence for one in found if one.kind == "date" and one.stops]:
+        raise UnsettledError(questions[0])
     grave = [one for one in found if one.kind in ("confounded", "batch", "library_size")]
     remarks += [one.sentence for one in grave]
     return Settled(data, cohort, next((one.depth for one in grave if one.depth), None), remarks)

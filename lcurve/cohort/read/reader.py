@@ -54,11 +54,7 @@ def read_cohort(
     order = np.argsort(names)
     rows, names = samples.positions[order], names[order]
     sheet = samples.sheet.iloc[order].set_axis(names)
-    # What a store kept as a value is one, whatever word it is.
-    missing = () if matrix.is_store and not sheets and data.missing is None else data.missing
-    sheet, sheet_notes = tidy_sheet(
-        sheet, match_case=data.match_case, missing=missing, in_use=data.columns
-    )
+    sheet, sheet_notes = tidy_sheet(sheet, data, is_stored=matrix.is_store and not sheets)
     # Depth is then the whole library's, so leaving genes out must not shrink the share.
     is_settled = data.library_size is not None and COUNTED_SHARE in sheet
     with_shares = sheet if is_settled else with_counted_share(sheet, matrix, rows, columns)

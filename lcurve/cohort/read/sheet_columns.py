@@ -3,13 +3,14 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from lcurve.cohort.settings import Data
 from lcurve.errors import InputError
 from lcurve.text import data_key, listing, suggestion
 
@@ -24,6 +25,8 @@ _RESERVED = ("sample", "gene", "expression", "gene_name", "gene_type", "zarr.jso
 _WHOLE = re.compile(r"(-?\d+(\.0)?)?")
 # 1,000 may be a thousand, so it is left as it is written.
 _NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+|,\d\d?)?")
+_ROUND_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.000")
+_BOUND = re.compile(r"[<>≤≥].+|b?[lu]?lo[dq]|bql|(below|above) .+|undetect.*|not detected", re.I)
 _GENOTYPE = re.compile(
     r"geno|allel|zygo|\b(wt|hets?|hom|ko|mut)\b|wild|flox|mutant|knock|[+-]/[+-]", re.IGNORECASE
 )
@@ -79,40 +82,58 @@ def find_column(sheet: pd.DataFrame, name: str, setting: str) -> pd.Series:
     )
 
 
+def check_columns(sheet: pd.DataFrame, data: Data) -> None:
+    """Refuse a key that names a column which the sheet lacks."""
+    for key, names in data.columns_by_key.items():
+        for name in names:
+            find_column(sheet, name, f"data.{key}")
+
+
+def is_a_bound(cell: str) -> bool:
+    """Whether a cell says that a number is beyond some limit, as <0.5 and BLOQ do."""
+    return _BOUND.fullmatch(cell) is not None
+
+
 def tidy_sheet(
-    sheet: pd.DataFrame,
-    *,
-    match_case: bool = False,
-    missing: Iterable[str] | None = None,
-    in_use: Collection[str] = (),
+    sheet: pd.DataFrame, data: Data, *, is_stored: bool = False
 ) -> tuple[pd.DataFrame, list[str]]:
     """Give each value one spelling and each column its own name, and say what was merged.
 
-    `in_use` are the columns that the settings name, where no doubt is tolerated.
+    No doubt is tolerated in the columns that `data` names. What a store kept as a value is one,
+    whatever word it is.
     """
     columns: dict[str, list[str]] = {}
     notes, recased, blanked = [], [], []
-    marks = MISSING if missing is None else {as_text(word).casefold() for word in missing}
+    in_use = data.columns
+    everywhere, by_column = _listed_marks(data.missing)
+    uses_usual_words = everywhere is None and not is_stored
+    usual = MISSING - {as_text(word).casefold() for word in data.not_missing or ()}
     for position, heading in enumerate(sheet.columns):
         written = [_unpooled(cell) for cell in sheet.iloc[:, position]]
-        keeps_null = missing is None and _is_null_a_class(sheet, position, heading in in_use)
-        absent = marks - {"null"} if keeps_null else marks
-        cells = ["" if cell.casefold() in absent else cell for cell in written]
+        listed = {*(everywhere or ()), *by_column.get(storable_name(heading), ())}
+        cells = _without_listed(written, listed)
+        if heading == data.response:
+            _refuse_bounds_as_gaps(heading, set(written) - set(cells))
+        if uses_usual_words:
+            is_in_doubt = "null" in usual - listed
+            keeps_null = is_in_doubt and _is_null_a_class(sheet, position, heading in in_use)
+            absent = usual - {"null"} if keeps_null else usual
+            words = {cell for cell in cells if cell and cell.casefold() in absent}
+            cells = ["" if cell in words else cell for cell in cells]
+            if words and (heading in in_use or "null" in words):
+                blanked.append(
+                    f"In column {heading!r}, {listing(sorted(words))} stands for a missing value. "
+                    "If that is wrong, list it in data.not_missing."
+                )
         if not heading and not any(cells):
             continue
-        words = {old for old, new in zip(written, cells, strict=True) if old != new}
-        if missing is None and words and (heading in in_use or "null" in words):
-            blanked.append(
-                f"In column {heading!r}, {listing(sorted(words))} stands for a missing value. "
-                "If that is wrong, list the words that do in data.missing."
-            )
         if heading in in_use and columns.get(storable_name(heading), cells) != cells:
             raise InputError(
                 f"The sheet has two columns {heading!r}, which differ. Rename or remove one."
             )
         if all(_WHOLE.fullmatch(cell) for cell in cells):  # as pandas writes a column with gaps
             cells = [cell.partition(".")[0] for cell in cells]
-        if not match_case and (merged := _minority_spellings(cells)):
+        if not data.match_case and (merged := _minority_spellings(cells)):
             cells = [merged.get(cell, cell) for cell in cells]
             recased.append(heading)
             notes.append(
@@ -127,6 +148,44 @@ def tidy_sheet(
     if len(notes) > 2:
         notes = [f"Values that differ only in spelling were merged in {listing(recased, 20)}."]
     return pd.DataFrame(columns, index=sheet.index, dtype=object), [*blanked[:3], *notes]
+
+
+def _listed_marks(missing: list[str] | None) -> tuple[set[str] | None, dict[str, set[str]]]:
+    """The marks for every column, or None for the usual words; and those for one column.
+
+    >>> _listed_marks(["Age=-99.0"]), _listed_marks(["Unknown"])
+    ((None, {'Age': {'-99'}}), ({'unknown'}, {}))
+    """
+    everywhere: set[str] = set()
+    by_column: dict[str, set[str]] = {}
+    for entry in missing or ():
+        column, _, mark = entry.partition("=")
+        if column and mark:
+            by_column.setdefault(storable_name(as_text(column)), set()).add(_as_mark(mark))
+        else:
+            everywhere.add(_as_mark(entry))
+    replaces_usual = bool(everywhere) or missing == []
+    return everywhere if replaces_usual else None, by_column
+
+
+def _as_mark(cell: str) -> str:
+    """A code is the same however many zeros follow its decimal mark."""
+    text = as_text(cell).casefold().replace("−", "-")
+    return re.sub(r"^(-?\d+)[.,](00?|0{4,})$|^(-\d+)[.,]000$", r"\1\3", text)
+
+
+def _without_listed(cells: list[str], marks: set[str]) -> list[str]:
+    gaps = {cell for cell in set(cells) if _as_mark(cell) in marks} if marks else set()
+    return ["" if cell in gaps else cell for cell in cells]
+
+
+def _refuse_bounds_as_gaps(heading: str, blanked: set[str]) -> None:
+    if bounds := sorted(filter(is_a_bound, blanked)):
+        raise InputError(
+            f"{data_key('missing')} would leave out the samples whose {heading!r} is "
+            f"{listing(bounds)}, so the gaps would follow the outcome. Write a number in their "
+            "place, such as the limit."
+        )
 
 
 def _unpooled(cell: str) -> str:
@@ -153,8 +212,8 @@ def _is_null_a_class(sheet: pd.DataFrame, position: int, is_in_use: bool) -> boo
     if is_in_use and not elsewhere and not is_shouted and sum(counts[x] for x in nulls) > 1:
         raise InputError(
             f"In column {heading!r}, {nulls[0]!r} may be a class beside {listing(others, 3)}, or "
-            f"a missing value. List the words that mean a missing value in {data_key('missing')}: "
-            f"{nulls[0]!r} for the second reading, or only 'NA' for the first."
+            f"a missing value. For the first reading, list it in {data_key('not_missing')}; for "
+            f"the second, add '{heading}={nulls[0]}' to {data_key('missing')}."
         )
     return False
 
@@ -180,7 +239,7 @@ def _gist(cell: str) -> str:
     >>> _gist("1") == _gist("1.00"), _gist("0,50") == _gist("0.5"), _gist("007") == _gist("7")
     (True, True, False)
     """
-    if _NUMBER.fullmatch(cell):
+    if _NUMBER.fullmatch(cell) and not _ROUND_THOUSANDS.fullmatch(cell):
         return re.sub(r"(\.\d*?)0*$", r"\1", cell.replace(",", ".")).removesuffix(".")
     folded = unicodedata.normalize("NFKC", cell).casefold()
     return re.sub(r"(?<=[^\W\d]) (?=[^\W\d])|(?<=[^\W\d])\.$", "", folded)

@@ -80,24 +80,15 @@ class Numbers:
         return pc.if_else(is_grouped, pc.replace_substring_regex(cells, marks, ""), cells)
 
     def _find_decimal(self, cells: pa.Array, place: Callable[[int], str]) -> str | None:
-        cells = pc.utf8_trim_whitespace(cells)
-        # A stray word such as "n.d." or "chr1,chr2" says nothing about the numbers.
-        cells = pc.if_else(pc.match_substring_regex(cells, NUMBER), cells, "")
-
-        def first(pattern: str) -> int:
-            found = (pc.match_substring_regex(part, pattern) for part in (cells[:1000], cells))
-            return next((at for hits in found if (at := pc.index(hits, True).as_py()) >= 0), -1)
-
-        # Thousands come in threes, and follow one to three digits that are not a zero.
-        decimal = r"[.,](\d{1,2}|\d{4,}|\d*[eE][+-]?\d+)$|(^-?0?|\d{4}|\d[ '’]\d{3})[.,]\d+$"
-        if (at := first(decimal + r"|\d,\d{3}\.\d+$|\d\.\d{3},\d+$")) >= 0:
-            return max(".,", key=cells[at].as_py().rfind)
-        if (at := first(r"\d[.,]\d{3}[.,]\d{3}$")) >= 0:
-            return _OTHER[cells[at].as_py()[-4]]
-        if (at := first(r"\d,\d{3}$")) < 0:
-            if (at := first(r"\d\.\d{3}$")) < 0:
+        cells = _only_numbers(cells)
+        if mark := _evident_decimal(cells):
+            return mark
+        if (at := _first(cells, r"\d,\d{3}$")) < 0:
+            if (at := _first(cells, r"\d\.\d{3}$")) < 0:
                 return None
-            if self._delimiter == "," or (self._delimiter != ";" and first(r"^[1-9]\d\d$") < 0):
+            if self._delimiter == ",":
+                return "."
+            if self._delimiter != ";" and _first(cells, r"^[1-9]\d\d$") < 0:
                 return "."
         text = cells[at].as_py()
         whole, mark = text[:-4] + text[-3:], text[-4]
@@ -113,6 +104,37 @@ class Numbers:
             f"{place}: {text[:40]!r} is not a finite number{mark}. Correct it, or write NA if the "
             "value is missing."
         )
+
+
+def evident_decimal(cells: list[str]) -> str | None:
+    """The decimal mark, if any of the cells can be read in only one way.
+
+    >>> evident_decimal(["2.147", "18,1"]), evident_decimal(["2.147", "425"])
+    (',', None)
+    """
+    return _evident_decimal(_only_numbers(pa.array(cells, pa.string())))
+
+
+def _evident_decimal(cells: pa.Array) -> str | None:
+    # Thousands come in threes, and follow one to three digits that are not a zero.
+    decimal = r"[.,](\d{1,2}|\d{4,}|\d*[eE][+-]?\d+)$|(^-?0?|\d{4}|\d[ '’]\d{3})[.,]\d+$"
+    if (at := _first(cells, decimal + r"|\d,\d{3}\.\d+$|\d\.\d{3},\d+$")) >= 0:
+        return max(".,", key=cells[at].as_py().rfind)
+    if (at := _first(cells, r"\d[.,]\d{3}[.,]\d{3}$")) >= 0:
+        return _OTHER[cells[at].as_py()[-4]]
+    return None
+
+
+def _only_numbers(cells: pa.Array) -> pa.Array:
+    """A stray word such as "n.d." or "chr1,chr2" says nothing about the numbers."""
+    cells = pc.utf8_trim_whitespace(cells)
+    return pc.if_else(pc.match_substring_regex(cells, NUMBER), cells, "")
+
+
+def _first(cells: pa.Array, pattern: str) -> int:
+    """The position of the first match, or -1. Most files have one near their start."""
+    found = (pc.match_substring_regex(part, pattern) for part in (cells[:1000], cells))
+    return next((at for hits in found if (at := pc.index(hits, True).as_py()) >= 0), -1)
 
 
 def _floats(cells: pa.Array) -> NDArray[np.float64]:
