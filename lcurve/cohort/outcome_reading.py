@@ -19,6 +19,8 @@ from lcurve.text import counted, data_key, joined, listing
 
 # Fewer gaps than this share cannot move a score far, whatever they follow.
 _NOTABLE_SHARE = 0.1
+# With more, the outcome was given only to the part of the sheet that the study is about.
+_SUBSET_SHARE = 2 / 3
 # A column that follows the outcome so closely shows what the missing outcomes would have been.
 _STANDS_IN = 0.8
 _FEWEST_TO_STAND_IN = 3
@@ -112,6 +114,8 @@ def _follow_levels(is_gap: pd.Series, cells: pd.Series, evidence: Evidence) -> b
     by_status = are_uneven(is_gap[levels.index], levels, level=_LEVEL, least=_NEARLY_ALL)
     if by_status and evident_meanings(levels):
         return True
+    if is_gap.mean() > _SUBSET_SHARE:
+        return False
     # A level with no outcomes at all is another population, as normal tissue is to a subtype.
     counts = labelled.value_counts()
     levels = levels[levels.isin(counts.index[counts >= _FEWEST_TO_STAND_IN])]
@@ -124,5 +128,11 @@ def _follow_numbers(is_gap: pd.Series, cells: pd.Series, evidence: Evidence) -> 
     is_number = numbers.notna()
     if not differ_in_rank(is_gap[is_number], numbers[is_number], level=_LEVEL):
         return False
-    scores = pd.DataFrame(evidence.scores, numbers.index[~is_gap])
-    return bool(scores.corrwith(numbers[~is_gap].rank()).abs().max() >= _STANDS_IN)
+    labelled = numbers[~is_gap]
+    # A clean cut, as at the age of 18, says whom the study is about.
+    is_a_subset = not numbers[is_gap].between(labelled.min(), labelled.max()).any()
+    if is_a_subset or labelled.nunique() < 2:
+        return False
+    scores = pd.DataFrame(evidence.scores, labelled.index)
+    scores = scores.loc[:, scores[labelled.notna()].nunique() > 1]
+    return bool(scores.corrwith(labelled.rank()).abs().max() >= _STANDS_IN)

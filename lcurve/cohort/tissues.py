@@ -16,7 +16,9 @@ _NORMAL = re.compile(r"\b(normal|adjacent|nat|healthy|(non|para) ?(tumou?r|cance
 _TUMOUR = re.compile(r"tumou?r|primary|cancer|carcinoma|metasta|malignan|^t$")
 # Under any other heading, only these very words are taken as a sign.
 _PLAIN_WORDS = {"normal", "adjacent", "adjacent normal", "tumor", "tumour"}
-_ENDS_AS_A_TISSUE = re.compile(r".*\d[-_. ]?(n|t|nat|normal|tumou?r)", re.IGNORECASE)
+_ENDS_AS_A_TISSUE = re.compile(r"\d[-_. ]?(n|t|nat|normal|tumou?r)$", re.IGNORECASE)
+# Some ids of any cohort end in N or T by chance.
+_MOST_IDS = 0.9
 
 
 def normals_to_leave_out(reader: SheetReader, has_outcome: Mask) -> Mask:
@@ -69,7 +71,8 @@ def _likely_normals(reader: SheetReader) -> tuple[Mask, str]:
         if len(values) <= len(_PLAIN_WORDS) and {words_of(x) for x in values} <= _PLAIN_WORDS:
             return _normals_in(cells), f"column {name!r}"
     endings = reader.sheet.index.to_series().astype(object).str.extract(_ENDS_AS_A_TISSUE)[0]
-    return _normals_in(endings.fillna("")), "the endings of their ids"
+    is_a_scheme = endings.notna().mean() >= _MOST_IDS
+    return _normals_in(endings.fillna("")) & is_a_scheme, "the endings of their ids"
 
 
 def _unused(reader: SheetReader) -> pd.DataFrame:

@@ -185,3 +185,8 @@ def test_gaps_that_another_column_shows_to_follow_the_outcome(many, key, name):
         loaded(many.assign(y=many[name].mask(is_unlucky & (many["score"] < 0))), **{key: "y"})
     at_random = loaded(many.assign(y=many[name].mask(is_unlucky)), **{key: "y"})
     assert len(at_random.y) == (~is_unlucky).sum()
+
+
+def test_a_clean_cut_says_whom_the_study_is_about(many):
+    sheet = many[["score"]].assign(y=many["score"].where(many["score"] > -0.5))
+    assert len(loaded(sheet, response="y").y) == (many["score"] > -0.5).sum()

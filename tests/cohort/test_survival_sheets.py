@@ -272,3 +272,8 @@ def test_ingest_refuses_a_column_that_the_sheet_lacks(keys, tmp_path):
     with pytest.raises(InputError, match="no such column"):
         lcurve.ingest(data.matrix, data.samples, output=tmp_path / "cohort.zarr", **keys)
     assert not (tmp_path / "cohort.zarr").exists()
+
+
+def test_ids_that_end_in_n_or_t_by_chance_mark_no_tissue():
+    sheet = patients().rename({"P01": "A1N", "P02": "A2T", "P03": "B3N", "P04": "A4NX"})
+    assert loaded(sheet, **SURVIVAL).decisions == ()

@@ -87,7 +87,7 @@ def test_a_response_may_have_decimal_commas():
 @pytest.mark.parametrize(
     ("columns", "keys", "message"),
     [
-        ({"t": TIMES - 1, "e": EVENTS}, SURVIVAL, r"negative for 's00' \(-1\)"),
+        ({"t": TIMES - 0.5, "e": EVENTS}, SURVIVAL, r"negative for 's00' \(-0.5\)"),
         ({"t": TIMES, "e": TIMES < 9}, SURVIVAL, "9 events in 40 samples"),
         ({"t": TIMES, "e": EVENTS + 1}, SURVIVAL, "event_value"),
         ({"t": TIMES * 0, "e": EVENTS * 0 + 1}, SURVIVAL, "nobody was followed"),
