@@ -13,6 +13,7 @@ from lcurve.locked.training_range import TrainingRange
 from lcurve.pipeline.fitting import FittedModel
 
 BLOCK_VALUES = 2**21
+MOST_WEIGHTED_MISSING = 0.5
 
 
 class Results(NamedTuple):
@@ -76,6 +77,7 @@ class FrozenModel:
             values = self.normaliser.transform(X)
         missing = np.isnan(values[:, self.fitted.genes_selected]).sum(axis=1)
         fault = self.training_range.faults(X, values, reads)
+        fault = np.where(fault == "", self._lost_weight(values), fault)
         if covariates is not None:
             fault = np.where(fault == "", self.training_range.covariate_faults(covariates), fault)
         prediction, probabilities = self.fitted.predict(values, covariates)
@@ -104,6 +106,17 @@ class FrozenModel:
         blocks = row_blocks(np.broadcast_to(0, (len(values), len(columns))), BLOCK_VALUES)
         parts = dask.compute(*map(dask.delayed(of_block), blocks), scheduler="threads")
         return Results(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _lost_weight(self, values: Matrix) -> NDArray[np.object_]:
+        """A model may rest on so few of its selected genes that the limit on gaps lets all go."""
+        faults, used = np.full(len(values), "", dtype=object), self.fitted.genes_used
+        if used.sum() < self.n_selected:
+            lost = np.isnan(values[:, used]).sum(axis=1)
+            for row in np.flatnonzero(lost > MOST_WEIGHTED_MISSING * used.sum()):
+                faults[row] = (
+                    f"{lost[row]:,} of {used.sum():,} weighted values missing; the limit is half"
+                )
+        return faults
 
     def _normalised_counts(self, X: Matrix, shares: Floats) -> tuple[Matrix, Floats]:
         """The values, and the reads that each sample would have with none of its genes absent."""

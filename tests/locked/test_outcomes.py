@@ -1,5 +1,6 @@
 """Locked models of a number and of survival, and those that read covariates."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -10,10 +11,17 @@ from sklearn.metrics import r2_score
 
 import lcurve
 from lcurve import InputError
+from lcurve.claim import Claim
 from lcurve.outcomes.survival import concordance, kaplan_meier, step_at, survival_target
 from tests.locked.cases import GENES, VERSION_1
 
 VERSION_2 = VERSION_1.with_name("v2")
+VERSION_3 = VERSION_1.with_name("v3")
+CLAIMS = {
+    "classes": Claim(metric="sensitivity", label="A", at_specificity=0.9, bar=0.6, patients=150),
+    "response": Claim(metric="r2", half_width=0.05, patients=200),
+    "survival": Claim(metric="concordance", bar=0.7, patients=300, cases=200),
+}
 COLUMNS = {
     "classes": {"label": "kind"},
     "response": {"response": "size"},
@@ -120,20 +128,39 @@ def test_a_model_needs_only_its_own_inputs():
 
 
 @pytest.mark.parametrize("outcome", COLUMNS)
-def test_files_of_format_version_2_still_give_their_answers(outcome):
-    expected = pd.read_csv(VERSION_2 / f"{outcome}.csv", index_col=0)
+@pytest.mark.parametrize("folder", [VERSION_2, VERSION_3], ids=["format 2", "format 3"])
+def test_stored_files_still_give_their_answers(folder, outcome):
+    expected = pd.read_csv(folder / f"{outcome}.csv", index_col=0)
     calls = lcurve.predict(
-        VERSION_2 / f"{outcome}.lcurve", expected[GENES].T, samples=expected[["age", "stage"]]
+        folder / f"{outcome}.lcurve", expected[GENES].T, samples=expected[["age", "stage"]]
     )
     columns = calls.columns.drop("reason")
     assert_frame_equal(calls[columns], expected[columns], check_dtype=False, rtol=1e-4)
 
 
+@pytest.mark.parametrize("outcome", COLUMNS)
+def test_stored_files_of_format_3_keep_their_claim_and_know_their_samples(outcome):
+    model, (matrix, sheet) = lcurve.load_model(VERSION_3 / f"{outcome}.lcurve"), patients(200, 0)
+    assert model.claim == CLAIMS[outcome]
+    assert model.training.samples == 200
+    assert model.apply(lcurve.Data(matrix=matrix, samples=sheet)).is_training.all()
+
+
+@pytest.mark.parametrize("path", [VERSION_1 / "svm.lcurve", VERSION_2 / "survival.lcurve"])
+def test_an_older_file_is_saved_again_whole_but_for_its_notes(path, tmp_path):
+    (matrix, sheet), older = patients(6, 1), lcurve.load_model(path)
+    older.save(tmp_path / "m")
+    again, options = lcurve.load_model(tmp_path / "m"), {"samples": sheet, "extrapolate": True}
+    assert_frame_equal(again.predict(matrix, **options), older.predict(matrix, **options))
+    assert older.about.notes
+    assert again.about == older.about.model_copy(update={"notes": []})
+
+
 if __name__ == "__main__":
     # Wrote the fixtures. Never run it to mend a test: a changed format needs a new version.
-    VERSION_2.mkdir()
+    VERSION_3.mkdir()
     for name in COLUMNS:
-        locked, (genes, new) = fitted(name), patients(6, 1)
-        locked.save(VERSION_2 / f"{name}.lcurve")
+        locked, (genes, new) = replace(fitted(name), claim=CLAIMS[name]), patients(6, 1)
+        locked.save(VERSION_3 / f"{name}.lcurve")
         table = locked.predict(genes, samples=new).join([genes.T, new[["age", "stage"]]])
-        table.rename_axis("sample").to_csv(VERSION_2 / f"{name}.csv", float_format="%.9g")
+        table.rename_axis("sample").to_csv(VERSION_3 / f"{name}.csv", float_format="%.9g")

@@ -144,6 +144,14 @@ def test_too_many_missing_values_leave_a_sample_unclassified(panel_model, limit,
     assert calls["reason"].iloc[-1] == f"6 of 6 values missing; the limit is {allowed}"
 
 
+def test_a_sample_without_the_one_gene_that_has_a_weight_gets_no_answer():
+    model = lcurve.fit(sweep({"method": "youden"}, *cohort(classes="AB")))
+    new, [weighted] = cohort(2, classes="AB", seed=1)[0], model.weighted_genes
+    new.loc[weighted, "s1_000"] = new.loc["g11", "s1_001"] = np.nan
+    reasons = model.predict(new)["reason"].tolist()
+    assert reasons == ["1 of 1 weighted values missing; the limit is half", ""]
+
+
 def test_a_doubtful_sample_is_unclassified_and_limits_travel_with_the_model(tmp_path):
     definition = {"method": "sklearn.linear_model:LogisticRegression"}
     lcurve.fit(sweep(definition, *cohort()), min_probability=0.8).save(tmp_path / "m")
