@@ -70,6 +70,15 @@ class CovariateEncoder(TransformerMixin, BaseEstimator):
         return np.where(known, numbers, self.medians_[name])
 
 
+def count_parameters(covariates: pd.DataFrame | None) -> int:
+    """The coefficients that a regression on these covariates estimates.
+
+    >>> count_parameters(pd.DataFrame({"age": [40, 50, 60], "stage": ["I", "II", "III"]}))
+    3
+    """
+    return 0 if covariates is None else CovariateEncoder().fit_transform(covariates).shape[1]
+
+
 class GenesOnly(TransformerMixin, BaseEstimator):
     """Applies `step` to the genes, and passes the last `n_covariates` columns on as they are."""
 

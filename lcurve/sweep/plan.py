@@ -23,6 +23,7 @@ from lcurve.cohort.thinning import check_depths, shallow_samples
 from lcurve.errors import InputError
 from lcurve.pipeline.definition import Model
 from lcurve.pipeline.resolve import ResolvedModel, resolve_models
+from lcurve.steps.covariates import count_parameters
 from lcurve.sweep.schemes import Holdout, Split, make_splits
 from lcurve.sweep.sizes import rare_classes, resolve_sizes
 from lcurve.sweep.spec import Sweep
@@ -111,6 +112,7 @@ class Plan:
                 "group": data.group or None,
                 "n_samples": len(cohort.samples),
                 "n_genes": len(cohort.genes),
+                "covariate_parameters": count_parameters(cohort.covariates),
                 **origin_attributes(self.dataset.attrs),
             },
             "versions": _versions(),

@@ -84,7 +84,11 @@ def measured_in(cell: xr.Dataset, metric: Metric) -> Measured:
         return replace(measured, rates=(sensitivity, 1 - specificity))
     if metric.is_share:
         return measured
-    return replace(measured, unit_variance=_unit_variance(scores, measured.shares))
+    return replace(
+        measured,
+        unit_variance=_unit_variance(scores, measured.shares),
+        patients_behind_variance=len(set(cell["group"].values)),
+    )
 
 
 def slope_variance(cell: xr.Dataset, label: str | None) -> float | None:

@@ -84,6 +84,8 @@ class Precision:
     """That of the linked estimate, times the number of patients assayed."""
     variance_noise: float
     """The relative variance of the estimated variance, times the number of patients assayed."""
+    variance_error: float = 0.0
+    """The relative variance of `unit_variance` itself, if a pilot had to estimate it."""
     sampling: str = CONSECUTIVE
     case_share: float | None = None
     """Of the patients assayed, those of the metric's class, or with an event."""

@@ -76,7 +76,9 @@ def patients_to_measure(
     noise = precision.variance_noise + stretch**2 * precision.at_sites(None, 0).variance(score, 1)
 
     def suffice(patients: Floats) -> Mask:
-        unlucky = 1 + special.ndtri(assurance) * np.sqrt(noise / patients)
+        unlucky = 1 + special.ndtri(assurance) * np.sqrt(
+            noise / patients + precision.variance_error
+        )
         return precision.half_width(score, patients / unlucky, level) <= half_width
 
     return _fewest(suffice, score.shape)

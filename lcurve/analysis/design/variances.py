@@ -39,6 +39,7 @@ class Measured:
     """For a metric of one class's calls: its sensitivity and its rate of false alarms."""
     unit_variance: float | None = None
     """For a metric that is no share: its variance times the number of patients."""
+    patients_behind_variance: float = np.inf
     design_effect: float = 1.0
     """How many patients it takes to be worth one, when they are compared within batches."""
 
@@ -171,6 +172,7 @@ def _precision(
         scores=scores,
         unit_variance=variance * measured.design_effect,
         variance_noise=_variance_noise(measured, scores, variance, sampling),
+        variance_error=SQUARED_ERROR_NOISE / measured.patients_behind_variance,
         sampling=sampling,
         case_share=case_share,
         recruited_per_assayed=1.0 if stratum is None else float(assayed[stratum] / in_use[stratum]),
