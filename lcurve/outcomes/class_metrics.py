@@ -32,6 +32,10 @@ from lcurve.outcomes.thresholds import held_out_calls
 # The floor glmnet uses. A forest can give the true class no votes at all, and one such sample
 # must not outweigh the rest of the test set.
 SMALLEST_PROBABILITY = 1e-5
+# The slope of an ROC curve is 0 or infinite at its ends, so it is taken at least this far inside.
+_ROC_MARGIN = 0.01
+# The columns of a two-by-two table.
+TRUE_CALL, FALSE_CALL, MISS, TRUE_REST = range(4)
 
 
 def weights_of(metric: Metric, tests: Predictions) -> Floats:
@@ -94,11 +98,11 @@ def _costs(metric: Metric, tests: Predictions) -> list[Floats]:
     called, weights = tests.read("prediction"), weights_of(metric, tests)
     priors, costs = tests.model.get("priors"), tests.model.get("costs")
     if priors is None and costs is None:
-        return [0 * weights, 0 * weights]
+        return [np.zeros_like(weights), np.zeros_like(weights)]
     if priors is not None:
-        weights = weights * np.nan_to_num(
-            quotient(np.array(priors), sums_by(tests.y, weights, len(priors)))
-        )[:, tests.y]  # fmt: skip
+        class_totals = sums_by(tests.y, weights, len(priors))
+        to_priors = np.nan_to_num(quotient(np.array(priors), class_totals))
+        weights = weights * to_priors[:, tests.y]
     charged = called != tests.y if costs is None else np.array(costs)[tests.y, called]
     return [charged * weights, weights]
 
@@ -127,32 +131,36 @@ def _two_by_two(metric: Metric, tests: Predictions) -> list[Floats]:
     is_case = tests.y == code
     if not metric.has_threshold:
         called, weights = tests.read("prediction") == code, weights_of(metric, tests)
-        return [weights * (a & b) for a in (called, ~called) for b in (is_case, ~is_case)]
+        kinds = called & is_case, called & ~is_case, ~called & is_case, ~called & ~is_case
+        return [weights * is_of_kind for is_of_kind in kinds]
 
     score, weights = tests.read("probability")[..., code], weights_of(metric, tests)
     levels = metric.at_specificity, metric.at_sensitivity
     calls = held_out_calls(score, is_case, tests.group, weights, *levels)
     cases, controls = weights * is_case, weights * ~is_case
-    n_cases, n_controls = (part.sum(axis=1, keepdims=True) for part in (cases, controls))
-    found, alarms = (
-        np.nan_to_num(quotient((part * calls).sum(axis=1, keepdims=True), total))
-        for part, total in ((cases, n_cases), (controls, n_controls))
-    )
+    n_cases = cases.sum(axis=1, keepdims=True)
+    n_controls = controls.sum(axis=1, keepdims=True)
+    found = np.nan_to_num(quotient((cases * calls).sum(axis=1, keepdims=True), n_cases))
+    alarms = np.nan_to_num(quotient((controls * calls).sum(axis=1, keepdims=True), n_controls))
     # A reference that scores unusually leaves its own rate at the level, since the threshold moves,
     # and so changes the other rate. These terms pass that on. They add up to nothing.
     slope = _roc_slope(found, alarms) * np.nan_to_num(quotient(n_cases, n_controls))
     if metric.at_specificity is not None:
-        true, false = cases * calls - slope * controls * (calls - alarms), controls * alarms
+        passed_on = slope * controls * (calls - alarms)
+        true = cases * calls - passed_on
+        false = controls * alarms
     else:
         passed_on = np.nan_to_num(quotient(cases * (calls - found), slope))
-        true, false = cases * found, controls * calls - passed_on
+        true = cases * found
+        false = controls * calls - passed_on
     return [true, false, cases - true, controls - false]
 
 
 def _roc_slope(sensitivity: Floats, false_alarms: Floats) -> Floats:
     """The slope there of the ROC curve of two normal distributions with one variance."""
-    rates = (special.ndtri(np.clip(rate, 0.01, 0.99)) for rate in (false_alarms, sensitivity))
-    return np.exp(np.subtract(*(rate**2 for rate in rates)) / 2)
+    z_controls = special.ndtri(np.clip(false_alarms, _ROC_MARGIN, 1 - _ROC_MARGIN))
+    z_cases = special.ndtri(np.clip(sensitivity, _ROC_MARGIN, 1 - _ROC_MARGIN))
+    return np.exp((z_controls**2 - z_cases**2) / 2)
 
 
 def _stored_two_by_two(metric: Metric, folds: StoredFolds) -> Floats | None:
@@ -173,9 +181,9 @@ def _table(metric: Metric, sums: Floats) -> Floats:
     table = np.moveaxis(sums, -1, 0)
     if metric.prevalence is None:
         return quotient(table, table.sum(axis=0))
-    cases, controls = table[0] + table[2], table[1] + table[3]
-    scales = quotient(metric.prevalence, cases), quotient(1 - metric.prevalence, controls)
-    return table * np.stack(scales * 2)
+    per_case = quotient(metric.prevalence, table[TRUE_CALL] + table[MISS])
+    per_control = quotient(1 - metric.prevalence, table[FALSE_CALL] + table[TRUE_REST])
+    return table * np.stack([per_case, per_control, per_case, per_control])
 
 
 def _share_of(good: tuple[int, ...], bad: tuple[int, ...], metric: Metric, sums: Floats) -> Floats:
@@ -310,7 +318,6 @@ def _logistic_slope(metric: Metric, tests: Predictions) -> list[Floats]:
 
 
 HITS, CASES, CALLS = "kk", "kp", "lk"
-TRUE_CALL, FALSE_CALL, MISS, TRUE_REST = range(4)
 _sensitivity = partial(_share_of, (TRUE_CALL,), (MISS,))
 _precision = partial(_share_of, (TRUE_CALL,), (FALSE_CALL,))
 _COMMONEST, _SHARES = "always calling the commonest class", "quoting the class shares"
