@@ -18,7 +18,9 @@ CONTENTS = {
     "Prepare and run": [
         *("inputs", "reads-to-counts", "inspection", "sweep-file", "clusters", "kubernetes"),
     ],
-    "Evidence": ["statistics", "calibration", "performance", "../experiments/README"],
+    "Evidence": [
+        *("statistics", "forecast-model", "calibration", "performance", "../experiments/README"),
+    ],
     "Reference": [
         *("methods", "methods-projection", "api", "cube", "locked-file", "architecture"),
         "../CHANGELOG",
