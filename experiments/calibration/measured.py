@@ -1,7 +1,8 @@
-"""The table of measured curves, from which the prior is fitted without any cohort.
+"""The table of measured curves, from which the prior is fitted and checked without any cohort.
 
 A row is one metric of one model at one size and depth, in a pilot or (pilot -1) in the whole
-cohort. Columns from `size` on are those of `lcurve.analysis.forecast.curves.Curves`.
+cohort. A pilot's rows hold its 95% interval and what `lcurve.analysis.forecast.curves.Curves`
+needs. Those of a truth hold `loss_error`, the standard error of its gap to the deepest depth.
 """
 
 from collections.abc import Iterator
@@ -14,21 +15,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
+from numpy.typing import ArrayLike
 
-from experiments.calibration import sweeps
-from experiments.calibration.tasks import TASKS, Task
-from lcurve.analysis.cube_access import outcome_of
+from experiments.calibration.tasks import Task
 from lcurve.analysis.forecast.curves import Curves
 from lcurve.analysis.forecast.scale import Scale
 from lcurve.analysis.scores.estimates import Scores
 from lcurve.analysis.selection import find_metric
+from lcurve.arrays import Floats
 from lcurve.errors import InputError
 from lcurve.outcomes import OUTCOMES
-from lcurve.outcomes.metric import Metric
+from lcurve.outcomes.metric import Metric, mean_present
+from lcurve.outcomes.predictions import quotient
 
 TABLE = Path(__file__).parent / "curves.csv.xz"
 TRUTH = -1
 CELL = ["model", "N", "depth"]
+SPECIFICITY = 0.9
+# Further digits are noise, and would double the table's size.
+DECIMALS = {"sd": 3, "depth_sd": 3, "pair_sd": 3, "loss_error": 3, "reads": 0, "repeats": 1}
 
 
 def metrics(cube: xr.Dataset, task: Task) -> dict[str, Metric]:
@@ -38,8 +43,9 @@ def metrics(cube: xr.Dataset, task: Task) -> dict[str, Metric]:
         case "classes":
             whole = ("accuracy", "balanced_accuracy", "macro_f1", "auc", "log_loss", "brier")
             one = {"label": cube["label"].values[task.rarest_class]}
-            asked = {name: {} for name in whole} | {"recall": one, "precision": one}
-            asked |= {"sensitivity": one | {"at_specificity": 0.9}, "calibration_slope": one}
+            asked = {name: {} for name in whole}
+            asked |= dict.fromkeys(("recall", "precision", "calibration_slope"), one)
+            asked["sensitivity"] = one | {"at_specificity": SPECIFICITY}
         case "response":
             asked = {name: {} for name in ("r2", "rmse", "mae", "calibration_slope")}
         case _:
@@ -57,44 +63,56 @@ def rows_of(cube: xr.Dataset, task: Task, pilot: int) -> pd.DataFrame:
     tables = []
     for name, metric in metrics(cube, task).items():
         scores = Scores(cube, metric)
-        columns: dict[str, Any] = {"value": scores.estimate, "size": scores.n_train.round()}
-        if pilot != TRUTH:
-            curves = Curves.from_scores(scores)
-            columns |= {"method": np.array(curves.methods)[:, None, None], "reads": curves.reads}
-            columns |= {"sd": curves.variance**0.5, "repeats": curves.repeats}
-            columns |= {"depth_sd": curves.depth_variance[:, None] ** 0.5}
-            columns |= {"pair_sd": curves.pair_variance**0.5, "baseline": curves.baseline}
-            columns |= {"family": curves.family, **vars(curves.scale)}
-        flat = {
-            key: np.broadcast_to(it, scores.estimate.shape).ravel() for key, it in columns.items()
-        }
+        columns = {"value": scores.estimate, "size": scores.n_train.round()}
+        columns |= _of_truth(scores) if pilot == TRUTH else _of_pilot(scores)
+        shape = scores.estimate.shape
+        flat = {key: np.broadcast_to(values, shape).ravel() for key, values in columns.items()}
         tables.append(pd.DataFrame(flat, index).reset_index().assign(metric=name))
     keys = {"task": task.name, "pilot": pilot, "samples": cube.sizes["sample"]}
-    keys["outcome"] = outcome_of(cube).name
+    keys["outcome"] = task.outcome
     table = pd.concat(tables).assign(**keys)
-    return table[[*keys, "metric", *table.columns.drop([*keys, "metric"])]]
+    leading = [*keys, "metric"]
+    return table[[*leading, *table.columns.drop(leading)]]
 
 
-def collect() -> pd.DataFrame:
-    """The rows of every cube that `sweeps` has kept."""
-    tables = []
-    for task in TASKS:
-        swept = sweeps.kept(task, "pilot")
-        for number, path in [*sweeps.kept(task, "truth"), *swept] if swept else []:
-            scored = path.with_suffix(".rows")
-            if not scored.exists():
-                rows_of(sweeps.load(path), task, number).to_pickle(scored)
-            tables.append(pd.read_pickle(scored))
+def _of_truth(scores: Scores) -> dict[str, Any]:
+    """The cohort is fixed here, so its folds and draws count as independent."""
+    gaps = scores.by_fold[:, :, -1:] - scores.by_fold
+    folds = np.isfinite(gaps).sum(axis=-1)
+    squares = np.nansum((gaps - mean_present(gaps, -1)[..., None]) ** 2, axis=-1)
+    return {"loss_error": np.sqrt(quotient(squares, folds * (folds - 1)))}
+
+
+def _of_pilot(scores: Scores) -> dict[str, Any]:
+    curves = Curves.from_scores(scores)
+    lower, upper = scores.interval()
+    return {
+        "lower": lower,
+        "upper": upper,
+        "method": np.array(curves.methods)[:, None, None],
+        "reads": curves.reads,
+        "sd": np.sqrt(curves.variance),
+        "repeats": curves.repeats,
+        "depth_sd": np.sqrt(curves.depth_variance)[:, None],
+        "pair_sd": np.sqrt(curves.pair_variance),
+        "baseline": curves.baseline,
+        "family": curves.family,
+        **vars(curves.scale),
+    }
+
+
+def collect(runs: Path) -> pd.DataFrame:
+    """The rows of every cube that has been kept in this folder."""
+    tables = [pd.read_pickle(path) for path in sorted(runs.glob("*/*/*.rows"))]
     return pd.concat(tables, ignore_index=True)
 
 
 def write(table: pd.DataFrame) -> None:
-    rounded = table.round({"sd": 3, "depth_sd": 3, "pair_sd": 3, "reads": 0, "repeats": 1})
-    rounded.to_csv(TABLE, index=False, float_format="%.4g")
+    table.round(DECIMALS).to_csv(TABLE, index=False, float_format="%.4g")
 
 
 def read() -> pd.DataFrame:
-    return pd.read_csv(TABLE)
+    return pd.read_csv(TABLE, low_memory=False)
 
 
 @dataclass(frozen=True)
@@ -104,71 +122,86 @@ class Truth:
     rows: pd.DataFrame
 
     @cached_property
-    def surface(self) -> xr.DataArray:
-        return self.rows.set_index(CELL)["value"].to_xarray()
+    def sizes(self) -> Floats:
+        return np.unique(self.rows["N"]).astype(float)
 
     @property
     def largest(self) -> int:
-        return int(self.rows["N"].max())
+        return int(self.sizes[-1])
 
-    def at(self, model: str, N: Any, depth: float) -> Any:
-        """Interpolated in log N and log reads; NaN outside what was measured."""
-        surface = self.surface
-        sizes, depths = np.log(surface["N"].values), surface["depth"].values
-        values = surface.values[surface.indexes["model"].get_loc(model)]
-        by_depth = [np.interp(np.log(N), sizes, one, np.nan, np.nan) for one in values.T]
-        if depth in depths:
-            return by_depth[depths.tolist().index(depth)]
-        # Full depth is taken as five times the deepest level, which `init` puts 2 to 20 below it.
-        places = np.log(np.minimum(depths, 5 * depths[-2]))
-        return np.apply_along_axis(lambda one: np.interp(np.log(depth), places, one), 0, by_depth)
+    def at(self, model: str, N: ArrayLike, depth: float = np.inf, column: str = "value") -> Floats:
+        """Interpolated in log N; NaN outside what was measured."""
+        curve = self._curves.get((model, depth))
+        if curve is None:
+            return np.full(np.shape(N), np.nan)
+        return np.interp(np.log(N), np.log(curve["N"]), curve[column], left=np.nan, right=np.nan)
+
+    def best(self, model: str) -> float:
+        """Its highest value at full depth."""
+        return float(np.nanmax(self.at(model, self.sizes)))
+
+    @cached_property
+    def _curves(self) -> dict[tuple[str, float], np.recarray]:
+        known = self.rows.dropna(subset="value").sort_values("N")
+        by_curve = known.groupby(["model", "depth"])[["N", "value", "loss_error"]]
+        return {key: rows.to_records() for key, rows in by_curve}
 
 
 @dataclass(frozen=True)
 class Pilot:
-    """One metric of one pilot, with its truth."""
+    """One metric of one pilot, with its truth. Arrays run over (model, N, depth)."""
 
     task: str
+    outcome: str
     number: int
     metric: str
     samples: int
-    cohort_samples: int
     models: list[str]
-    depths: list[float]
+    sizes: Floats
+    depths: Floats
+    estimate: Floats
+    lower: Floats
+    upper: Floats
     curves: Curves
     truth: Truth
+
+    @property
+    def cohort(self) -> str:
+        return self.task.partition("/")[0]
 
 
 def pilots(table: pd.DataFrame) -> Iterator[Pilot]:
     is_truth = table["pilot"] == TRUTH
     truths = {key: Truth(rows) for key, rows in table[is_truth].groupby(["task", "metric"])}
-    for (task, number), of_pilot in table[~is_truth].groupby(["task", "pilot"]):
-        by_metric = {name: _curves(rows) for name, rows in of_pilot.groupby("metric")}
-        ranking = OUTCOMES[of_pilot["outcome"].iloc[0]].ranking_metric
-        models, depths = sorted(set(of_pilot["model"])), sorted(set(of_pilot["depth"]))
-        for name, curves in by_metric.items():
-            signal, truth = None if name == ranking else by_metric[ranking], truths[task, name]
-            samples = (int(rows["samples"].iloc[0]) for rows in (of_pilot, truth.rows))
-            yield Pilot(task, number, name, *samples, models, depths,
-                        replace(curves, ranking=signal), truth)  # fmt: skip
+    for (task, _), of_pilot in table[~is_truth].sort_values(CELL).groupby(["task", "pilot"]):
+        by_metric = {
+            name: _pilot(rows.to_records(), truths[task, name])
+            for name, rows in of_pilot.groupby("metric")
+        }
+        ranking = by_metric[OUTCOMES[of_pilot["outcome"].iloc[0]].ranking_metric]
+        for pilot in by_metric.values():
+            if pilot is ranking:
+                yield pilot
+            else:
+                yield replace(pilot, curves=replace(pilot.curves, ranking=ranking.curves))
 
 
-def _curves(rows: pd.DataFrame) -> Curves:
-    rows = rows.sort_values(CELL)
-    shape, first = [rows[axis].nunique() for axis in CELL], rows.iloc[0]
+def _pilot(rows: np.recarray, truth: Truth) -> Pilot:
+    models, sizes, depths = (np.unique(rows[axis]) for axis in CELL)
+    first = rows[0]
 
     def grid(name: str) -> Any:
-        return rows[name].to_numpy().reshape(shape)
+        return np.array(rows[name]).reshape(len(models), len(sizes), len(depths))
 
     scale = Scale(first["kind"], first["best"], first["unit"])
-    return Curves(
+    curves = Curves(
         scale=scale,
         family=first["family"],
         cohort_sd=OUTCOMES[first["outcome"]].cohort_sd,
         baseline=first["baseline"],
         methods=grid("method")[:, 0, 0].tolist(),
-        inputs=[np.inf] * shape[0],
-        is_control=[False] * shape[0],
+        inputs=[np.inf] * len(models),
+        is_control=[False] * len(models),
         reads=grid("reads")[0, 0],
         size=grid("size"),
         angle=scale.angle(grid("value")),
@@ -177,7 +210,18 @@ def _curves(rows: pd.DataFrame) -> Curves:
         depth_variance=grid("depth_sd")[:, 0] ** 2,
         pair_variance=first["pair_sd"] ** 2,
     )
-
-
-if __name__ == "__main__":
-    write(collect())
+    return Pilot(
+        task=first["task"],
+        outcome=first["outcome"],
+        number=int(first["pilot"]),
+        metric=first["metric"],
+        samples=int(first["samples"]),
+        models=models.tolist(),
+        sizes=sizes,
+        depths=depths,
+        estimate=grid("value"),
+        lower=grid("lower"),
+        upper=grid("upper"),
+        curves=curves,
+        truth=truth,
+    )

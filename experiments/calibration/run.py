@@ -1,61 +1,38 @@
-"""Check every kept pilot with a prior that never saw its cohort, and write the tables."""
+"""Check every pilot of the table with a prior that never saw its cohort, and write the tables."""
 
 import argparse
+import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator
-from functools import cache
 from pathlib import Path
 
 import pandas as pd
 
 from experiments.calibration import checks, fit_prior, measured, sweeps, tables
-from experiments.calibration.tasks import TASKS, Task
 from lcurve.analysis.forecast.posterior import Prior
 
 PAGE = Path(__file__).parents[2] / "docs" / "calibration.md"
-# Summaries, and forecasts of metrics without a ladder of targets, take this many pilots of a task.
-PILOTS_FOR_THE_REST = 2
 CASES = sweeps.RUNS / "cases.pickle"
+PRIORS = sweeps.RUNS / "priors"
 
 
-def check_all(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    cases = fit_prior.Cases.of(measured.pilots(table))
+def prior_without(cohort: str) -> Prior:
+    """As the last run fitted it, without this cohort and those that share patients with it."""
+    return json.loads((PRIORS / f"{cohort}.json").read_text())
 
-    @cache
-    def prior_without(names: tuple[str, ...]) -> Prior:
-        return fit_prior.fit(cases.where(~pd.Index(cases.about["task"]).isin(names)))
 
+def check_all(table: pd.DataFrame) -> checks.Found:
+    pilots = list(measured.pilots(table))
+    cases = fit_prior.Cases.of(pilots)
+    PRIORS.mkdir(parents=True, exist_ok=True)
     found = defaultdict(list)
-    for task in TASKS:
-        truths = table[(table["task"] == task.name) & (table["pilot"] == measured.TRUTH)]
-        left_out = tuple(other.name for other in TASKS if task.overlaps(other))
-        with checks.with_prior(prior_without(left_out)):
-            for name, rows in _check(task, truths):
-                found[name].append(
-                    rows.assign(task=task.name, kind=task.kind, outcome=task.outcome)
-                )
-    return {
-        name: pd.concat([part for part in parts if len(part)], ignore_index=True)
-        for name, parts in found.items()
-    }
-
-
-def _check(task: Task, truths: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
-    by_metric = {name: measured.Truth(rows) for name, rows in truths.groupby("metric")}
-    for is_whole in (False, True):
-        for number, path in sweeps.kept(task, "whole" if is_whole else "pilot"):
-            cube = sweeps.load(path)
-            about = {"pilot": number, "samples": cube.sizes["sample"], "is_whole": is_whole}
-            for name, metric in measured.metrics(cube, task).items():
-                has_ladder = name in checks.LADDERS and metric.horizon is None
-                made = [checks.forecasts] * (has_ladder or number < PILOTS_FOR_THE_REST)
-                made += [checks.summaries] * (is_whole or number < PILOTS_FOR_THE_REST)
-                if has_ladder:
-                    made += [checks.designs, *[checks.depths] * (cube.sizes["depth"] > 1)]
-                for check in made:
-                    rows = check(cube, metric, by_metric[name])
-                    yield check.__name__, rows.assign(metric=name, **about)
+    for cohort in sorted({pilot.cohort for pilot in pilots}):
+        prior = fit_prior.fit(cases.unrelated_to(cohort))
+        (PRIORS / f"{cohort}.json").write_text(fit_prior.as_json(prior))
+        own = [pilot for pilot in pilots if pilot.cohort == cohort]
+        for name, rows in checks.check(own, prior).items():
+            found[name].append(rows)
+    return {name: pd.concat(parts, ignore_index=True) for name, parts in found.items()}
 
 
 def main() -> None:

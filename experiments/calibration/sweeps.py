@@ -7,18 +7,19 @@ import argparse
 import gzip
 import os
 import pickle
-import re
 import time
 import tomllib
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 
-from experiments.calibration.tasks import TASKS, Task
+from experiments.calibration import measured
+from experiments.calibration.tasks import TASKS, WHOLE_TRANSCRIPTOMES, Task
 from lcurve import seeds
 from lcurve.cohort.settings import Data
 from lcurve.errors import InputError
@@ -27,93 +28,140 @@ from lcurve.sweep.spec import Sweep
 from lcurve.sweep.starter import starter_sweep
 
 RUNS = Path(os.environ.get("LCURVE_RUNS") or Path(__file__).parent / "runs")
+
 PILOT_SIZES = [100, 60, 150, 40, 250, 80, 400, 120]
+# A pilot is kept to this share of its cohort, so that the truth reaches three times its size.
+LARGEST_SHARE = 1 / 3.4
+FEWEST_OF_A_CLASS = 4
+FEWEST_PATIENTS = 16
+FEWEST_EVENTS = 10
+PILOT_FOLDS = 10
 TRUE_SIZES = [20, 32, 50, 80, 125, 200, 320, 500, 800]
+
 ROUNDS = 8
-ROUNDS_OVER_DEPTH = (0, 2, 5)
 PERMUTED_EACH_ROUND = 2
-# After this round, the smallest pilot of every other task is swept again with all its folds.
-WHOLE_AFTER = 2
-# For a number or survival, trees take 3 to 20 times as long as the elastic net. So they are fitted
-# for these tasks only, and in these rounds.
-ROUNDS_WITH_TREES = (0, 4)
+ROUND_WITH_ALL_FOLDS = 2
+# Pilots over depth and pilots with all their folds are drawn anew, and are numbered from these.
+FIRST_OVER_DEPTH = 100
+FIRST_WITH_ALL_FOLDS = 200
+
+# Ridge takes a small part of the others' time, so it alone is swept wherever fits are many.
+QUICK = "ridge"
+# The loss from fewer reads is small beside a fit's noise, so its truth takes this many times the
+# folds, each with its own draw of the reads.
+REPEATS_OVER_DEPTH = 3
+# These have tests enough without that, and are the slowest to thin and fit.
+LARGE_OVER_DEPTH = {"tcga_brca_mrna": 1, "pbmc_sorted_cells": 2, "sc_mixology_10x": 2}
+ENET_OVER_DEPTH = (
+    "gtex_brain_counts/basal_ganglion",
+    "tcga_lgg_mirna/grade",
+    "tcga_blca_mirna/purity",
+)
+# Many cubes hold other methods than `init`'s, so every other pilot has some too: in every other
+# task of classes, and in these of a number or survival, for which trees are slow.
+OTHER_METHODS = {"forest": "random_forest", "nsc": "shrunken_centroids", "boosted": "xgboost"}
 WITH_TREES = {
     "gdsc_drug_response/ic50_RDEA119": ("forest", "boosted"),
-    "tcga_pancancer_rppa/purity": ("forest",),
+    "tcga_pancancer_rppa/purity": ("forest", "boosted"),
     "tcga_ov_mirna/purity": ("forest",),
-    "tcga_lgg_mirna/age": ("forest",),
-    "crc_metagenomes_5studies/age": ("forest",),
     "nki70/years": ("boosted",),
     "ovarian_relapse_4studies/relapse_days": ("boosted",),
 }
-FEWEST_OF_A_CLASS = 4
-FEWEST_PATIENTS = 16
 
 
-def starter(task: Task, dataset: xr.Dataset, with_trees: bool = True) -> dict[str, Any]:
-    """The sweep that `lcurve init` writes for these samples, less the costly trees."""
+class Job(NamedTuple):
+    task: Task
+    name: str
+    pilot: int
+    sweep: Callable[[], xr.Dataset]
+
+
+def starter(task: Task, dataset: xr.Dataset) -> dict[str, Any]:
+    """The sweep that `lcurve init` writes for these samples."""
     data = task.data(dataset)
-    sweep = tomllib.loads(starter_sweep(Data(**data), Path(), "unused")) | {"data": data}
-    if task.models or task.outcome != "classes":
-        names = task.models or ("enet", *WITH_TREES.get(task.name, ()) * with_trees)
-        sweep["models"] = {name: sweep["models"][name] for name in names}
-    return sweep
+    sweep = tomllib.loads(starter_sweep(Data(**data), Path(), "unused"))
+    return sweep | {"data": data | {"values": sweep["data"]["values"]}}
 
 
-def truth(task: Task, part: str) -> xr.Dataset:
-    """The whole cohort's curve: up to half of it (`small`), or beyond (`large`).
+def truth(task: Task, part: str, model: str) -> xr.Dataset:
+    """The whole cohort's curve for one model: up to half of it (`small`), or beyond (`large`).
 
     Halves test five times as many samples for each fit as tenths would.
     """
-    dataset = _labelled(task, task.dataset, -1)
-    sweep, total = starter(task, dataset), dataset.sizes["sample"]
+    sweep = _of_whole_cohort(task)
+    total = task.dataset.sizes["sample"]
     if part == "small":
         sizes: list[Any] = [size for size in TRUE_SIZES if size <= 0.45 * total]
-        split = {"k": 2, "repeats": 4}
+        k, repeats = 2, 4
     else:
         sizes = [*(size for size in TRUE_SIZES if 0.45 * total < size < 0.65 * total), "max"]
-        split = {"k": 8 if total < 1000 else 5}
-    depths = sweep["depth"] if task.over_depth else ["full"]
-    return _run(sweep | {"N": sizes, "depth": depths, "split": {"scheme": "kfold", **split}})
+        k, repeats = 8 if total < 1000 else 5, 1
+    depths = ["full"]
+    if model in models_over_depth(task):
+        depths = sweep["depth"]
+        repeats *= LARGE_OVER_DEPTH.get(task.cohort, REPEATS_OVER_DEPTH)
+    split = {"scheme": "kfold", "k": k, "repeats": repeats}
+    sweep = _only(_with_other_methods(task, sweep), [model])
+    return _run(sweep | {"N": sizes, "depth": depths, "draws": k * repeats, "split": split})
 
 
 def pilot(task: Task, number: int) -> xr.Dataset:
-    """`init`'s sweep of a random pilot, with ten folds in place of fifty.
-
-    They are two rounds of k-fold, which test every sample equally often, as many folds nearly do.
-    """
-    sweep = starter(task, _labelled(task, draw(task, number), number), number in ROUNDS_WITH_TREES)
-    k = round(1 / sweep["split"]["test_fraction"])
-    over_depth = task.over_depth and number in ROUNDS_OVER_DEPTH
-    depths = starter(task, task.dataset)["depth"] if over_depth else ["full"]
-    split = {"scheme": "kfold", "k": k, "repeats": max(10 // k, 1)}
-    return _run(sweep | {"seed": number, "depth": depths, "split": split})
-
-
-def whole_pilot(task: Task, number: int) -> xr.Dataset:
-    """The same samples at full depth with all of `init`'s folds, as a user would sweep them."""
-    sweep = starter(task, _labelled(task, draw(task, number), number), with_trees=False)
+    """`init`'s sweep of a random pilot at full depth, with ten folds."""
+    sweep = _with_few_folds(starter(task, draw(task, number)))
+    if number % 2:
+        sweep = _with_other_methods(task, sweep)
     return _run(sweep | {"seed": number, "depth": ["full"]})
 
 
+def pilot_over_depth(task: Task, number: int) -> xr.Dataset:
+    """Likewise at the depths of the truth, which are `init`'s for the whole cohort."""
+    sweep = _with_few_folds(starter(task, draw(task, number)))
+    sweep = _only(sweep, models_over_depth(task))
+    return _run(sweep | {"seed": number, "depth": _of_whole_cohort(task)["depth"]})
+
+
+def pilot_with_all_folds(task: Task, number: int) -> xr.Dataset:
+    """At full depth with `init`'s own folds, as a user would sweep it."""
+    sweep = _only(starter(task, draw(task, number)), [QUICK])
+    return _run(sweep | {"seed": number, "depth": ["full"]})
+
+
+def models_over_depth(task: Task) -> list[str]:
+    if not task.over_depth:
+        return []
+    return [QUICK, "enet"] if task.name in ENET_OVER_DEPTH else [QUICK]
+
+
 def draw(task: Task, number: int) -> xr.Dataset:
-    """Whole patients at random, up to the next of the sizes that the cohort allows."""
-    whole, labels = task.dataset, task.strata
+    """A pilot's samples, which are the same on every call: whole patients at random."""
+    whole, strata = task.dataset, task.strata
     patients = whole["patient" if "patient" in whole.coords else "sample"].values.astype(str)
-    codes = np.unique(patients, return_inverse=True)[1]
-    rarest = np.unique(labels, return_counts=True)[1].min() / len(labels)
-    least = max(FEWEST_OF_A_CLASS / rarest, FEWEST_PATIENTS * len(codes) / (codes.max() + 1))
-    allowed = [size for size in PILOT_SIZES if least <= size <= len(labels) / 3.4]
-    allowed = allowed or [min(size for size in PILOT_SIZES if size >= least)]
-    size = allowed[(number + seeds.seed(0, task.name)) % len(allowed)]
+    patient = np.unique(patients, return_inverse=True)[1]
+    samples_each = np.bincount(patient)
+    size = _pilot_size(task, number, samples_each.mean())
     random = seeds.generator(number, "pilot", task.name)
     while True:
-        order = random.permutation(codes.max() + 1)
-        chosen = np.isin(codes, order[np.cumsum(np.bincount(codes)[order]) <= size])
-        held = [len(set(codes[chosen & (labels == label)])) for label in set(labels)]
-        has_events = task.outcome != "survival" or (labels[chosen].astype(float) == 1).sum() >= 10
+        order = random.permutation(len(samples_each))
+        is_chosen = np.isin(patient, order[np.cumsum(samples_each[order]) <= size])
+        held = [len(set(patient[is_chosen & (strata == stratum)])) for stratum in set(strata)]
+        has_events = task.outcome != "survival" or _events(strata[is_chosen]) >= FEWEST_EVENTS
         if min(held) >= FEWEST_OF_A_CLASS and has_events:
-            return whole.isel(sample=np.flatnonzero(chosen))
+            return _labelled(task, whole.isel(sample=np.flatnonzero(is_chosen)), number)
+
+
+def _events(strata: np.ndarray) -> int:
+    return int(np.count_nonzero(strata.astype(float)))
+
+
+def _pilot_size(task: Task, number: int, samples_per_patient: float) -> int:
+    """A task's pilots take turns at the sizes that its cohort allows."""
+    counts = np.unique(task.strata, return_counts=True)[1]
+    rarest_share = counts.min() / counts.sum()
+    least = max(FEWEST_OF_A_CLASS / rarest_share, FEWEST_PATIENTS * samples_per_patient)
+    large_enough = [size for size in PILOT_SIZES if size >= least]
+    allowed = [size for size in large_enough if size <= LARGEST_SHARE * counts.sum()]
+    allowed = allowed or [min(large_enough)]
+    return allowed[(number + seeds.seed(0, task.name)) % len(allowed)]
 
 
 def _labelled(task: Task, dataset: xr.Dataset, number: int) -> xr.Dataset:
@@ -121,51 +169,93 @@ def _labelled(task: Task, dataset: xr.Dataset, number: int) -> xr.Dataset:
         return dataset
     random = seeds.generator(0, "permute", task.name, number)
     order = random.permutation(dataset.sizes["sample"])
-    columns = task.columns.values()
-    return dataset.assign_coords(
-        {name: ("sample", dataset[name].values[order]) for name in columns}
-    )
+    shuffled = {name: ("sample", dataset[name].values[order]) for name in task.columns.values()}
+    return dataset.assign_coords(shuffled)
+
+
+@cache
+def _of_whole_cohort(task: Task) -> dict[str, Any]:
+    return starter(task, _labelled(task, task.dataset, measured.TRUTH))
+
+
+def _with_few_folds(sweep: dict[str, Any]) -> dict[str, Any]:
+    """Rounds of k-fold, which test every sample equally often, as many random folds nearly do."""
+    k = round(1 / sweep["split"]["test_fraction"])
+    return sweep | {"split": {"scheme": "kfold", "k": k, "repeats": max(PILOT_FOLDS // k, 1)}}
+
+
+def _with_other_methods(task: Task, sweep: dict[str, Any]) -> dict[str, Any]:
+    if task.cohort in WHOLE_TRANSCRIPTOMES:
+        return sweep
+    names = WITH_TREES.get(task.name, ())
+    if task.outcome == "classes" and _is_every_other(task):
+        names = ("forest", "nsc")
+    others = {name: sweep["models"][QUICK] | {"method": OTHER_METHODS[name]} for name in names}
+    return sweep | {"models": sweep["models"] | others}
+
+
+def _is_every_other(task: Task) -> bool:
+    return task in TASKS[::2]
+
+
+def _only(sweep: dict[str, Any], models: list[str]) -> dict[str, Any]:
+    return sweep | {"models": {name: sweep["models"][name] for name in models}}
 
 
 def _run(sweep: dict[str, Any]) -> xr.Dataset:
-    try:
-        return run_in_memory(Sweep(**sweep))
-    except InputError as error:
-        if "too rare for N" not in str(error):
-            raise
-        return _run(sweep | {"N": sweep["N"][1:]})
+    return run_in_memory(Sweep(**sweep))
 
 
-def jobs(tasks: list[Task]) -> Iterator[tuple[str, Callable[[], xr.Dataset]]]:
+def jobs(tasks: list[Task]) -> Iterator[Job]:
+    """The most useful first."""
+    for task in tasks:
+        for model in _with_other_methods(task, _of_whole_cohort(task))["models"]:
+            for part in ("small", "large"):
+                sweep = partial(truth, task, part, model)
+                yield Job(task, f"truth-{model}-{part}", measured.TRUTH, sweep)
     for turn in range(ROUNDS):
         for task in tasks:
-            for part in ("small", "large") if turn == 0 else ():
-                yield f"{task.name}/truth-{part}", partial(truth, task, part)
-            each = PERMUTED_EACH_ROUND if task.permuted else 1
-            for number in range(turn * each, (turn + 1) * each):
-                yield f"{task.name}/pilot-{number}", partial(pilot, task, number)
-        real = [task for task in tasks if task.kind == "real"] if turn == WHOLE_AFTER else []
-        for task in real[::2]:
-            number = min(range(turn + 1), key=lambda n, task=task: draw(task, n).sizes["sample"])
-            yield f"{task.name}/whole-{number}", partial(whole_pilot, task, number)
+            for make, number in _pilots_of_round(task, turn):
+                yield Job(task, f"pilot-{number}", number, partial(make, task, number))
 
 
-def keep(name: str, make: Callable[[], xr.Dataset]) -> Path:
-    """Where the cube of this name is kept, made first if need be."""
-    path = RUNS / f"{name}.pickle.gz"
-    if not path.exists():
-        cube, unfinished = make(), path.with_suffix(".part")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        unfinished.write_bytes(gzip.compress(pickle.dumps(cube), compresslevel=1))
-        unfinished.replace(path)
-        print(f"{time.process_time():6.0f} s  {name}: {cube.sizes['sample']} samples", flush=True)
-    return path
+def _pilots_of_round(task: Task, turn: int) -> Iterator[tuple[Callable[..., xr.Dataset], int]]:
+    each = PERMUTED_EACH_ROUND if task.permuted else 1
+    for number in range(turn * each, (turn + 1) * each):
+        yield pilot, number
+    if task.over_depth:
+        yield pilot_over_depth, FIRST_OVER_DEPTH + turn
+    if task.kind == "real" and turn == ROUND_WITH_ALL_FOLDS and _is_every_other(task):
+        yield pilot_with_all_folds, FIRST_WITH_ALL_FOLDS
 
 
-def kept(task: Task, kind: str) -> list[tuple[int, Path]]:
-    """The task's cubes of one kind (truth, pilot or whole), each with its pilot's number, or -1."""
-    paths = (RUNS / task.name).glob(f"{kind}-*.gz")
-    return sorted((int([*re.findall(r"\d+", path.name), -1][0]), path) for path in paths)
+def keep(job: Job) -> None:
+    """Keep the job's cube and its rows of the table, unless that has been done."""
+    folder = RUNS / job.task.name
+    rows = folder / f"{job.name}.rows"
+    if rows.exists():
+        return
+    started = time.process_time()
+    try:
+        cube = job.sweep()
+    except InputError as error:
+        print(f"refused  {job.task.name} {job.name}: {error}", flush=True)
+        return
+    folder.mkdir(parents=True, exist_ok=True)
+    packed = gzip.compress(pickle.dumps(cube), compresslevel=1)
+    (folder / f"{job.name}.pickle.gz").write_bytes(packed)
+    unfinished = rows.with_suffix(".part")
+    measured.rows_of(cube, job.task, job.pilot).to_pickle(unfinished)
+    unfinished.replace(rows)
+    seconds = time.process_time() - started
+    print(f"{seconds:5.1f} s  {job.task.name} {job.name}: {cube.sizes['sample']}", flush=True)
+
+
+def kept_pilots(task: Task) -> dict[int, Path]:
+    """The task's cubes by their pilots' numbers, for `load`. `draw` gives their samples again."""
+    finished = (RUNS / task.name).glob("pilot-*.rows")
+    paths = {int(it.stem.removeprefix("pilot-")): it.with_suffix(".pickle.gz") for it in finished}
+    return dict(sorted(paths.items()))
 
 
 def load(path: Path) -> xr.Dataset:
@@ -175,13 +265,14 @@ def load(path: Path) -> xr.Dataset:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=np.inf, help="stop after this CPU time")
-    parser.add_argument("outcomes", nargs="*", help="classes, response or survival (default: all)")
+    parser.add_argument("--processes", type=int, default=1, help="how many share the work")
+    parser.add_argument("--process", type=int, default=0, help="which of them this is, from 0")
     asked = parser.parse_args()
-    tasks = [task for task in TASKS if task.outcome in (asked.outcomes or [task.outcome])]
-    for name, make in jobs(tasks):
+    for job in islice(jobs(TASKS), asked.process, None, asked.processes):
         if time.process_time() > 60 * asked.minutes:
             break
-        keep(name, make)
+        keep(job)
+    measured.write(measured.collect(RUNS))
 
 
 if __name__ == "__main__":

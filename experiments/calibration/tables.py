@@ -1,206 +1,215 @@
 """The tables of docs/calibration.md, from the cases that `checks` gives."""
 
-import math
 from collections.abc import Callable
-from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from experiments.calibration.checks import LADDERS, MARGIN
+from experiments.calibration.checks import ASSURANCE, ASSURANCES, LADDERS, MARGIN, Found
+from experiments.calibration.rates import (
+    NOTHING,
+    counted_rate,
+    error_cut,
+    independent_rate,
+    rate,
+)
+from experiments.calibration.sweeps import FIRST_OVER_DEPTH, FIRST_WITH_ALL_FOLDS
+from experiments.calibration.tasks import BY_NAME, WHOLE_TRANSCRIPTOMES
 from experiments.common import markdown_table
+from lcurve.outcomes import OUTCOMES
 
-Found = dict[str, pd.DataFrame]
-BANDS = [0, 0.2, 0.4, 0.6, 0.8, 0.9, 1]
-FEWEST_IN_A_BAND = 30
-IN_THE_OUTCOMES_UNITS = ("rmse", "mae")
+NAMES = {"classes": "classes", "response": "a number", "survival": "survival"}
 SIZES = {"40 to 60": (0, 60), "80 to 120": (61, 120), "150 to 400": (121, 400)}
+IN_THE_OUTCOMES_UNITS = ("rmse", "mae")
+
+REAL = "kind == 'real'"
+# Pilots over depth and those with all their folds have fewer models than the usual ones.
+USUAL = f"pilot < {FIRST_OVER_DEPTH}"
+ALL_FOLDS = f"pilot >= {FIRST_WITH_ALL_FOLDS}"
+TRANSCRIPTOMES = f"cohort in {WHOLE_TRANSCRIPTOMES}"
+RANKING = "is_ranking"
 
 
-def percent(share: float) -> str:
-    """Rounded down.
-
-    >>> percent(0.9199), percent(np.nan)
-    ('91.9%', '–')
-    """
-    return "–" if np.isnan(share) else f"{math.floor(1000 * share + 1e-9) / 10:.1f}%"
+def only(found: Found, *conditions: str) -> Found:
+    return {name: rows.query(" and ".join(conditions)) for name, rows in found.items()}
 
 
-def rate(happened: pd.Series) -> str:
-    return f"{percent(happened.mean())} of {len(happened):,}" if len(happened) else "–"
+def of_metric(outcome: str, metric: str) -> str:
+    return f"outcome == {outcome!r} and metric == {metric!r}"
 
 
-def only(found: Found, **values: Any) -> Found:
-    return {
-        name: rows[np.all([rows[key] == value for key, value in values.items()], axis=0)]
-        for name, rows in found.items()
-    }
-
-
-def error_cut(forecasts: pd.DataFrame) -> float:
-    both = forecasts.dropna(subset=["error", "last_error"])
-    return 1 - both["error"].mean() / both["last_error"].mean()
+def assured(found: Found) -> pd.DataFrame:
+    return found["designs"].query(f"assurance == {ASSURANCE}")
 
 
 def coverage(rows: pd.DataFrame) -> str:
-    rows = rows.dropna(subset="estimate")
-    return f"{percent(rows['covered'].mean())} ({rows['width'].mean():.3f})" if len(rows) else "–"
+    return f"{rate(rows, 'covered')}; {rows['width'].mean():.2f}" if len(rows) else NOTHING
 
 
-def verdicts(designs: pd.DataFrame) -> pd.DataFrame:
-    """A row for each target that is not trivial, with how far it lies `below` the true best."""
-    rows = designs.query("basis == 'assured' and verdict != 'trivial'").dropna(subset="target")
-    return rows.assign(below=rows["best"] - rows["target"], met=rows["truth"] >= rows["target"])
-
-
-def assured_and_met(designs: pd.DataFrame) -> pd.Series:
-    return verdicts(designs).query("verdict == 'assured'").dropna(subset="truth")["met"]
-
-
-def bands(designs: pd.DataFrame) -> pd.DataFrame:
-    """The chance stated for each distinct design shown, and how often it came true."""
-    rows = designs.dropna(subset=["chance", "truth"])
-    rows = rows.drop_duplicates(["task", "pilot", "metric", "target", "chance"])
-    rows = rows.assign(met=rows["truth"] >= rows["target"])
-    by_band = rows.groupby(pd.cut(rows["chance"], BANDS, include_lowest=True), observed=False)
-    return by_band.agg(stated=("chance", "mean"), met=("met", "mean"), count=("met", "size"))
-
-
-def worst_band(designs: pd.DataFrame) -> str:
-    full = bands(designs).query(f"count >= {FEWEST_IN_A_BAND}")
-    return f"{abs(full['stated'] - full['met']).max():.3f}" if len(full) else "–"
-
-
-def given_a_design(designs: pd.DataFrame) -> pd.Series:
-    """By pilot: for any target on the ladder, or for the budget."""
-    return (designs["verdict"] == "assured").groupby([designs["task"], designs["pilot"]]).any()
-
-
-def _near(real: Found) -> str:
-    return rate(verdicts(real["designs"]).query("0.03 <= below <= 0.13")["verdict"] == "assured")
-
-
-def _wrongly_refused(real: Found) -> str:
-    return rate(verdicts(real["designs"]).query("below >= 0")["verdict"] == "out_of_reach")
-
-
-def _budgets(real: Found) -> str:
-    rows = real["designs"].query("basis == 'assured' and verdict == 'assured' and budget > 0")
-    rows = rows.dropna(subset="truth")
-    return rate(rows["truth"] >= rows["assured"])
-
-
-MEASURES: dict[tuple[str, str], Callable[[Found], str]] = {
-    ("curves forecast", "all"): lambda it: percent(it["forecasts"]["estimate"].notna().mean()),
-    ("error at 3 to 5 times the pilot, below the last value's", "30%"): lambda it: percent(
-        error_cut(it["forecasts"])
+MEASURES: dict[str, Callable[[Found], str]] = {
+    "error at 3 to 5 times the pilot, below the last value's": lambda found: error_cut(
+        found["forecasts"]
     ),
-    ("coverage of 95% forecasts (mean width)", "92% (0.21)"): lambda it: coverage(it["forecasts"]),
-    ("largest gap between stated and true chance", "0.07"): lambda it: worst_band(it["designs"]),
-    ("assured designs that meet their target", "78%"): lambda it: rate(
-        assured_and_met(it["designs"])
+    "95% forecasts that cover; their mean width": lambda found: coverage(found["forecasts"]),
+    "sizes assured at 80% that meet their target": lambda found: counted_rate(
+        assured(found), "met"
     ),
-    ("targets 0.03 to 0.13 below the true best that are assured", "65%"): _near,
-    ("reachable targets called out of reach", "at most 5%"): _wrongly_refused,
-    ("budgets whose assured score is met", "78%"): _budgets,
-    (f"depth advised that is truly within {MARGIN}", "80%"): lambda it: rate(
-        it["depths"]["loss"] <= MARGIN
+    "targets 0.03 to 0.13 below the true best that are assured": lambda found: counted_rate(
+        assured(found).query("0.03 <= below <= 0.13"), "is_offered"
+    ),
+    "reachable targets given a chance of 5% or less": lambda found: counted_rate(
+        assured(found).query("below >= 0"), "is_refused"
     ),
 }
 
 
 def headline(columns: dict[str, Found]) -> str:
-    rows = [[*names, *map(measure, columns.values())] for names, measure in MEASURES.items()]
-    return markdown_table(["", "aim", *columns], rows)
+    rows = [[name, *map(measure, columns.values())] for name, measure in MEASURES.items()]
+    return markdown_table(["", *columns], rows)
 
 
-def of_outcome(found: Found, outcome: str) -> str:
-    own = only(found, outcome=outcome, is_whole=False)
-    metrics = [name for name in LADDERS if name in set(own["designs"]["metric"])]
-    table = headline({f"`{name}`": only(own, kind="real", metric=name) for name in metrics})
-    noise = (given_a_design(only(own, kind="permuted", metric=m)["designs"]) for m in metrics)
-    return (
-        f"{table}\n| pilots of noise given a design | at most 5% | {' | '.join(map(rate, noise))} |"
+def classes(found: Found) -> str:
+    metrics = [metric for outcome, metric in LADDERS if outcome == "classes"]
+    return headline({f"`{it}`": only(found, REAL, of_metric("classes", it)) for it in metrics})
+
+
+def number_and_survival(found: Found) -> str:
+    others = [key for key in LADDERS if key[0] != "classes"]
+    return headline({f"`{key[1]}`": only(found, REAL, of_metric(*key)) for key in others})
+
+
+def whole_transcriptomes(found: Found) -> str:
+    metrics = [("classes", "balanced_accuracy")]
+    metrics += [(name, kind.ranking_metric) for name, kind in OUTCOMES.items()]
+    return headline(
+        {f"`{key[1]}`": only(found, TRANSCRIPTOMES, of_metric(*key)) for key in metrics}
     )
 
 
-def by_metric(found: Found) -> str:
-    real, rows = only(found, kind="real"), []
-    for (outcome, metric), part in only(real, is_whole=False)["forecasts"].groupby(
-        ["outcome", "metric"], sort=False
-    ):
-        measured = only(real, outcome=outcome, metric=metric)["summaries"]
-        errors = (
-            f"{part.dropna(subset='last_error')[name].mean():.3f}"
-            for name in ("error", "last_error")
-        )
-        rows.append([outcome, f"`{metric}`", *errors, percent(error_cut(part)), coverage(part)])
-        rows[-1] += [coverage(measured[measured["is_whole"] == whole]) for whole in (False, True)]
-        if metric in IN_THE_OUTCOMES_UNITS:
-            shares = part[["error", "last_error"]].div(part["truth"], axis=0).dropna()
-            errors = (f"{mean:.3f}" for mean in shares.mean())
-            name = f"`{metric}`, as a share of the truth"
-            rows.append([outcome, name, *errors, percent(error_cut(shares)), "", "", ""])
-    header = [
-        "outcome",
-        "metric",
-        "error",
-        "last value's",
-        "less by",
-        "forecasts",
-        "summaries",
-        "with 50 folds",
-    ]
-    return markdown_table(header, rows)
-
-
-def by_band(found: Found) -> str:
-    real = only(found, kind="real", is_whole=False)["designs"]
-    columns = {outcome: bands(rows) for outcome, rows in real.groupby("outcome")}
-    cells = [
-        [f"{it.stated:.2f} → {it.met:.2f} ({it.count:,})" if it.count else "–" for it in rows]
-        for rows in (table.itertuples() for table in columns.values())
-    ]
-    names = [f"{low:g} to {high:g}" for low, high in pairwise(BANDS)]
-    return markdown_table(["stated chance", *columns], zip(names, *cells, strict=True))
-
-
 def by_kind_of_pilot(found: Found) -> str:
-    """Classes only, with accuracy, balanced accuracy and AUC together."""
-    shares = ["accuracy", "balanced_accuracy", "auc"]
-    own = {k: v[v["metric"].isin(shares)] for k, v in only(found, outcome="classes").items()}
-    real = only(own, kind="real", is_whole=False)
+    """AUC, R² and concordance together."""
     columns = {
-        name: {key: rows[rows["samples"].between(*ends)] for key, rows in real.items()}
-        for name, ends in SIZES.items()
+        name: only(found, REAL, RANKING, f"{least} <= samples <= {most}")
+        for name, (least, most) in SIZES.items()
     }
-    columns["all 50 folds"] = only(own, kind="real", is_whole=True)
-    return headline(columns | {"simulated": only(own, kind="simulated")})
+    columns["all folds"] = only(found, REAL, RANKING, ALL_FOLDS)
+    columns["simulated"] = only(found, "kind == 'simulated'", RANKING)
+    return headline(columns)
+
+
+def by_assurance(found: Found) -> str:
+    designs = only(found, REAL)["designs"]
+    rows = []
+    for assurance in ASSURANCES:
+        row = [f"{assurance:.0%}"]
+        for outcome in NAMES:
+            cases = designs.query(f"assurance == {assurance} and outcome == {outcome!r}")
+            row.append(f"{cases['stated'].mean():.0%} → {counted_rate(cases, 'met')}")
+        rows.append(row)
+    return markdown_table(["asked for", *NAMES.values()], rows)
+
+
+def by_metric(found: Found) -> str:
+    rows = []
+    for outcome, metric in sorted(set(found["forecasts"].groupby(["outcome", "metric"]).groups)):
+        own = only(found, REAL, of_metric(outcome, metric))
+        forecasts, name = own["forecasts"], f"`{metric}`"
+        if metric in IN_THE_OUTCOMES_UNITS:
+            own = {check: _relative(own[check]) for check in ("forecasts", "summaries")}
+            forecasts, name = own["forecasts"], f"`{metric}`, as a share of the truth"
+        all_folds = own["summaries"].query(ALL_FOLDS)
+        errors = f"{forecasts['error'].mean():.3f}", error_cut(forecasts)
+        covered = coverage(forecasts), coverage(own["summaries"]), rate(all_folds, "covered")
+        rows.append([NAMES[outcome], name, *errors, *covered])
+    header = ["outcome", "metric", "error", "below the last value's", "forecasts", "summaries"]
+    return markdown_table([*header, "with all folds"], rows)
+
+
+def _relative(rows: pd.DataFrame) -> pd.DataFrame:
+    """So that an age in years does not outweigh a purity."""
+    columns = rows.columns.intersection(["error", "last_error", "width"])
+    return rows.assign(**{name: rows[name] / rows["truth"] for name in columns})
+
+
+def by_method(found: Found) -> str:
+    rows = []
+    for method, cases in only(found, REAL, RANKING)["forecasts"].groupby("method"):
+        too_high = cases.assign(is_above=cases["estimate"] > cases["truth"])
+        cells = error_cut(cases), rate(cases, "covered"), rate(too_high, "is_above")
+        rows.append([f"`{method}`", *cells])
+    header = ["method", "error below the last value's", "95% forecasts that cover"]
+    return markdown_table([*header, "estimates above the truth"], rows)
+
+
+def depth(found: Found) -> str:
+    rows = []
+    for key in LADDERS:
+        cases = only(found, REAL, of_metric(*key))["depths"]
+        shallower = cases.query("is_shallower")
+        advised = rate(cases, "is_shallower"), rate(cases, "held")
+        of_shallower = counted_rate(shallower, "held"), f"{shallower['error'].median():.3f}"
+        rows.append([f"`{key[1]}`", cases["cohort"].nunique(), *advised, *of_shallower])
+    header = ["metric", "cohorts", "advised less than full depth", f"advice within {MARGIN}"]
+    return markdown_table([*header, "of the advice for less", "the truth's standard error"], rows)
+
+
+def noise(found: Found) -> str:
+    pilots = only(found, "kind == 'permuted'", RANKING)["decisions"]
+    groups = {name: pilots[pilots["outcome"] == outcome] for outcome, name in NAMES.items()}
+    columns = ("is_told_from_chance", "is_assured_anything")
+    rows = [
+        [name, *(independent_rate(cases[column]) for column in columns)]
+        for name, cases in (groups | {"all": pilots}).items()
+    ]
+    return markdown_table(["outcome", "some model told from chance", "and assured a score"], rows)
+
+
+def pilot_size(found: Found) -> str:
+    """Of the tasks that have pilots in every band of sizes, so that like is compared with like."""
+    pilots = only(found, REAL, RANKING, USUAL)["decisions"]
+    edges = [0, *(most for _, most in SIZES.values())]
+    pilots = pilots.assign(band=pd.cut(pilots["samples"], edges, labels=list(SIZES)))
+    pilots = pilots[pilots.groupby("task")["band"].transform("nunique") == len(SIZES)]
+    rows = []
+    for (outcome, band), cases in pilots.groupby(["outcome", "band"], observed=True):
+        name = f"{NAMES[outcome]}, `{cases['metric'].iloc[0]}` ({cases['task'].nunique()} tasks)"
+        # Each task counts once, however many of its pilots fell in the band.
+        columns = ["is_told_from_chance", "width"]
+        tasks = cases.groupby(["cohort", "task"])[columns].mean().reset_index()
+        half_width = f"±{np.median(tasks['width']) / 2:.2f}"
+        rows.append([name, band, rate(tasks, "is_told_from_chance"), half_width])
+    return markdown_table(["outcome", "pilot", "told from chance", "95% forecast"], rows)
 
 
 def counts(found: Found) -> str:
+    pilots = only(found, RANKING)["decisions"]
+    groups = {name: pilots[pilots["outcome"] == outcome] for outcome, name in NAMES.items()}
+    groups["whole transcriptomes among them"] = pilots.query(TRANSCRIPTOMES)
+    kinds = {
+        "real pilots": REAL,
+        "of them over depth": f"{REAL} and not {USUAL} and not {ALL_FOLDS}",
+        "with all folds": f"{REAL} and {ALL_FOLDS}",
+        "shuffled": "kind == 'permuted'",
+        "simulated": "kind == 'simulated'",
+    }
     rows = []
-    for outcome, part in found["designs"].groupby("outcome"):
-        pilots = part.drop_duplicates(["task", "pilot", "is_whole"])
-        usual = pilots[~pilots["is_whole"]]
-        real = usual.query("kind == 'real'")
-        rows.append([outcome, real["task"].str.split("/").str[0].nunique(), real["task"].nunique()])
-        rows[-1] += [(usual["kind"] == kind).sum() for kind in ("real", "permuted", "simulated")]
-        rows[-1].append(pilots["is_whole"].sum())
-    header = [
-        "outcome",
-        "cohorts",
-        "tasks",
-        "real pilots",
-        "permuted",
-        "simulated",
-        "with 50 folds",
-    ]
-    return markdown_table(header, rows)
+    for name, cases in groups.items():
+        real = cases.query(REAL)
+        by_kind = [len(cases.query(condition)) for condition in kinds.values()]
+        rows.append([name, real["cohort"].nunique(), real["task"].nunique(), *by_kind])
+    return markdown_table(["outcome", "cohorts", "tasks", *kinds], rows)
+
+
+def _described(rows: pd.DataFrame) -> pd.DataFrame:
+    ranking_metric = rows["outcome"].map(lambda name: OUTCOMES[name].ranking_metric)
+    kind = rows["task"].map(lambda name: BY_NAME[name].kind)
+    return rows.assign(kind=kind, is_ranking=rows["metric"] == ranking_metric)
 
 
 def every_table(found: Found) -> dict[str, str]:
-    by_outcome = {name: of_outcome(found, name) for name in found["designs"]["outcome"].unique()}
-    others = (counts, by_metric, by_band, by_kind_of_pilot)
-    return by_outcome | {make.__name__.replace("_", "-"): make(found) for make in others}
+    found = {name: _described(rows) for name, rows in found.items()}
+    tables = (
+        *(counts, pilot_size, classes, number_and_survival, whole_transcriptomes, by_assurance),
+        *(noise, depth, by_kind_of_pilot, by_method, by_metric),
+    )
+    return {make.__name__.replace("_", "-"): make(found) for make in tables}

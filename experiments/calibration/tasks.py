@@ -21,7 +21,13 @@ BUNDLED = bundled.FOLDER.parent
 LARGEST_COHORT = 2000
 # A class rarer than this would be all but absent from a pilot.
 RAREST_SHARE = 0.045
-OVARIAN = {"ovarian_15studies", "ovarian_relapse_4studies", "tcga_ov_mirna"}
+# The cohorts of each set share patients. The pan-cancer proteins share some with all of them.
+RELATED = (
+    {"ovarian_15studies", "ovarian_relapse_4studies", "tcga_ov_mirna"},
+    {"tcga_brca_mrna", "tcga_brca_mirna"},
+)
+PAN_CANCER = "tcga_pancancer_rppa"
+WHOLE_TRANSCRIPTOMES = ("tcga_brca_mrna", "tcga_lusc_mrna", "platelets_gse68086")
 
 
 @dataclass(frozen=True)
@@ -31,20 +37,21 @@ class Task:
     """That of the label, the response or the time."""
     outcome: str = "classes"
     over_depth: bool = False
-    """Swept at `init`'s depths too, which costs four times as much."""
+    """Swept at `init`'s depths too."""
     permuted: bool = False
     population: dict[str, Any] | None = field(default=None, compare=False)
     """The arguments of `simulate`, for a cohort that is not real."""
-    models: tuple[str, ...] = ()
-    """Only these of `init`'s."""
 
     @property
     def name(self) -> str:
-        return f"{self.cohort}/{self.column}" + "-permuted" * self.permuted
+        name = f"{self.cohort}/{self.column}"
+        return f"{name}-permuted" if self.permuted else name
 
     @property
     def kind(self) -> str:
-        return "simulated" if self.population else "permuted" if self.permuted else "real"
+        if self.population:
+            return "simulated"
+        return "permuted" if self.permuted else "real"
 
     @property
     def columns(self) -> dict[str, str]:
@@ -89,24 +96,21 @@ class Task:
 
     def data(self, dataset: xr.Dataset) -> dict[str, Any]:
         """The `[data]` table of a sweep of these samples."""
-        keys = {"matrix": dataset, **self.columns, "values": _values(self.cohort)}
+        keys = {"matrix": dataset, **self.columns}
         if "library_size" in dataset.coords:
             keys["library_size"] = "library_size"
-        elif keys["values"] == "counts":
+        elif dataset.attrs["values"] == "counts":
             keys["whole_assay"] = True
         # The truth is that of the cohort as it is, whatever part its plates and sites play.
         return keys | {"group": "patient" if "patient" in dataset.coords else False, "batch": False}
 
-    def overlaps(self, other: "Task") -> bool:
-        """Whether the two share patients, so that neither may teach the prior of the other."""
-        pair = {self.cohort, other.cohort}
-        is_tcga = all(cohort.startswith(("tcga_", "ovarian_")) for cohort in pair)
-        return len(pair) == 1 or pair <= OVARIAN or (is_tcga and "tcga_pancancer_rppa" in pair)
 
-
-def _values(cohort: str) -> str:
-    is_counts = cohort.startswith("simulated") or _file(cohort, "counts.tsv.gz").exists()
-    return "counts" if is_counts else "ready"
+def share_patients(cohort: str, other: str) -> bool:
+    """If so, neither may teach the prior by which the other is judged."""
+    pair = {cohort, other}
+    if len(pair) == 1 or any(pair <= related for related in RELATED):
+        return True
+    return PAN_CANCER in pair and all(name.startswith(("tcga_", "ovarian_")) for name in pair)
 
 
 def _file(cohort: str, name: str) -> Path:
@@ -116,10 +120,11 @@ def _file(cohort: str, name: str) -> Path:
 
 @lru_cache(maxsize=64)
 def _read(cohort: str) -> xr.Dataset:
-    values = _values(cohort)
-    matrix = _file(cohort, "counts.tsv.gz" if values == "counts" else "expression.tsv.gz")
-    samples = _file(cohort, "samples.tsv")
-    return read_cohort(Data(matrix=str(matrix), samples=str(samples), values=values))
+    """lcurve is left to tell the kind of values, as it would be by a user."""
+    matrix = _file(cohort, "counts.tsv.gz")
+    if not matrix.exists():
+        matrix = _file(cohort, "expression.tsv.gz")
+    return read_cohort(Data(matrix=str(matrix), samples=str(_file(cohort, "samples.tsv"))))
 
 
 def _real(cohort: str, *columns: str, outcome: str = "classes") -> list[Task]:
@@ -152,14 +157,17 @@ TASKS = [
     *_real("ovarian_15studies", "subtype", "debulking"),
     *_real("ovarian_relapse_4studies", "residual_tumour"),
     *_real("pbmc_sorted_cells", "t_subset*"),
+    *_real("platelets_gse68086", "cancer*"),
     *_real("sc_mixology_10x", "cell_line*"),
     *_real("scanb_400", "pam50", "pgr_status", "er_status"),
     *_real("tcga_blca_mirna", "late_stage*", "immune_subtype"),
+    *_real("tcga_brca_mrna", "pam50*", "her2"),
     *_real("tcga_coadread_mirna", "subtype", "late_stage"),
     *_real("tcga_hnsc_mirna", "immune_subtype*", "sex"),
     *_real("tcga_kidney_mirna", "cancer*", "late_stage", "sex"),
     *_real("tcga_lgg_mirna", "grade*", "histology", "immune_subtype"),
     *_real("tcga_lihc_mirna", "sex*"),
+    *_real("tcga_lusc_mrna", "immune_subtype"),
     *_real("tcga_ov_mirna", "subtype*"),
     *_real("tcga_pancancer_rppa", "late_stage", "immune_subtype"),
     *_real("tcga_rare_cancers_mirna", "late_stage"),
@@ -180,17 +188,22 @@ TASKS = [
     *_response("crc_metagenomes_5studies", "age"),
     *_response("gdsc_drug_response", "ic50_Methotrexate", "ic50_RDEA119", "ic50_Nilotinib"),
     *_response("ovarian_15studies", "age"),
+    *_response("platelets_gse68086", "age"),
     *_response("tcga_blca_mirna", "purity*"),
+    *_response("tcga_brca_mrna", "age"),
     *_response("tcga_coadread_mirna", "purity"),
     *_response("tcga_hnsc_mirna", "purity", "age"),
-    *_response("tcga_kidney_mirna", "purity"),
-    *_response("tcga_lgg_mirna", "purity", "age"),
+    *_response("tcga_kidney_mirna", "purity*"),
+    *_response("tcga_lgg_mirna", "purity", "age*"),
     *_response("tcga_lihc_mirna", "purity*", "age"),
+    *_response("tcga_lusc_mrna", "purity"),
     *_response("tcga_ov_mirna", "purity"),
     *_response("tcga_pancancer_rppa", "purity"),
     *_response("tcga_ucec_mirna", "purity", "age"),
     *_response("yatsunenko_gut_16s", "log_age"),
     Task("ovarian_15studies", "age", "response", permuted=True),
+    Task("tcga_lgg_mirna", "age", "response", permuted=True),
+    Task("gdsc_drug_response", "ic50_RDEA119", "response", permuted=True),
     _simulated("hard", "response", effect=0.2),
     *_survival("breast_chemo_614", "drfs_years"),
     *_survival("breast_gse7390", "dmfs_days"),
@@ -198,16 +211,21 @@ TASKS = [
     *_survival("nki70", "years"),
     *_survival("ovarian_15studies", "os_days"),
     *_survival("ovarian_relapse_4studies", "relapse_days"),
-    *_survival("tcga_blca_mirna", "os_days"),
+    *_survival("tcga_blca_mirna", "os_days*"),
+    *_survival("tcga_brca_mrna", "os_days"),
     *_survival("tcga_coadread_mirna", "pfi_days"),
     *_survival("tcga_hnsc_mirna", "os_days"),
     *_survival("tcga_kidney_mirna", "os_days*", "pfi_days"),
     *_survival("tcga_lgg_mirna", "os_days*", "pfi_days"),
-    *_survival("tcga_lihc_mirna", "os_days"),
+    *_survival("tcga_lihc_mirna", "os_days*"),
+    *_survival("tcga_lusc_mrna", "pfi_days"),
     *_survival("tcga_ov_mirna", "os_days"),
     *_survival("tcga_pancancer_rppa", "os_days"),
     *_survival("tcga_rare_cancers_mirna", "os_days"),
     *_survival("tcga_stomach_oesophagus_mirna", "pfi_days"),
     Task("ovarian_relapse_4studies", "relapse_days", "survival", permuted=True),
+    Task("tcga_kidney_mirna", "os_days", "survival", permuted=True),
+    Task("breast_chemo_614", "drfs_years", "survival", permuted=True),
     _simulated("hard", "survival", effect=0.2),
 ]
+BY_NAME = {task.name: task for task in TASKS}

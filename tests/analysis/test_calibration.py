@@ -1,85 +1,133 @@
-"""A small seeded run of experiments/calibration, on a real cohort that the prior never saw."""
+"""A small seeded run of experiments/calibration, and the tie of the shipped prior to its fit."""
 
+import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 
-from experiments.calibration import checks, fit_prior, measured, sweeps, tables
-from experiments.calibration.tasks import TASKS, Task
-from lcurve.analysis.forecast.posterior import shipped_prior
+from experiments.calibration import checks, fit_prior, measured, rates, sweeps
+from experiments.calibration.tasks import TASKS, Task, share_patients
+from lcurve.analysis.forecast.forecasts import forecast
+from lcurve.analysis.forecast.posterior import Posterior, shipped_prior
 
-TASK = Task("tcga_brca_mirna", "pam50", models=("nsc",))
+TASK = Task("tcga_brca_mirna", "pam50")
+NOISE = Task("simulated_noise", "label", population={"n_samples": 400, "effect": 0, "seed": 11})
 METRIC = "balanced_accuracy"
+PILOTS = 40
 
 
-def cases(task, pilots, *made):
-    parts = [measured.rows_of(sweeps.truth(task, part), task, -1) for part in ("small", "large")]
-    truth = measured.Truth(pd.concat(parts).query("metric == @METRIC"))
-    found = {check.__name__: [] for check in made}
-    for number in range(pilots):
-        cube = sweeps.pilot(task, number)
-        for check in made:
-            rows = check(cube, measured.metrics(cube, task)[METRIC], truth)
-            found[check.__name__].append(rows.assign(task=task.name, pilot=number, metric=METRIC))
-    return {name: pd.concat(rows, ignore_index=True) for name, rows in found.items()}
-
-
-def agrees_with(happened, at_least):
-    """So few cases cannot show a rate. They can show, at 10%, that it is too low."""
-    return stats.binom.cdf(happened.sum(), len(happened), at_least) > 0.1
+def pilots_of(task, cubes):
+    truths = (sweeps.truth(task, part, sweeps.QUICK) for part in ("small", "large"))
+    rows = [measured.rows_of(cube, task, measured.TRUTH) for cube in truths]
+    rows += [measured.rows_of(cube, task, number) for number, cube in enumerate(cubes)]
+    return [pilot for pilot in measured.pilots(pd.concat(rows)) if pilot.metric == METRIC]
 
 
 @pytest.fixture(scope="module")
-def found():
-    return cases(TASK, 12, checks.summaries, checks.forecasts, checks.designs)
+def cases():
+    return fit_prior.Cases.of(measured.pilots(measured.read()))
 
 
-def test_summaries_cover(found):
+@pytest.fixture(scope="module")
+def prior(cases):
+    """The shipped one has seen some of these patients, by their mRNA and their proteins."""
+    unrelated = cases.unrelated_to(TASK.cohort)
+    left_out = set(cases.about["cohort"]) - set(unrelated.about["cohort"])
+    assert left_out == {"tcga_brca_mrna", "tcga_pancancer_rppa"}
+    return fit_prior.fit(unrelated)
+
+
+@pytest.fixture(scope="module")
+def cubes():
+    return [sweeps.pilot_with_all_folds(TASK, number) for number in range(PILOTS)]
+
+
+@pytest.fixture(scope="module")
+def pilots(cubes):
+    return pilots_of(TASK, cubes)
+
+
+@pytest.fixture(scope="module")
+def found(pilots, prior):
+    return checks.check(pilots, prior)
+
+
+@pytest.mark.slow
+def test_every_shipped_weight_is_what_the_table_of_curves_gives(cases):
+    refitted, shipped = fit_prior.fit(cases), shipped_prior()
+    assert refitted.keys() == shipped.keys()
+    for family, weights in shipped.items():
+        assert refitted[family].keys() == weights.keys()
+        for part, terms in weights.items():
+            # Weights have three digits, and another machine may round the last the other way.
+            assert refitted[family][part] == pytest.approx(terms, rel=0.011), (family, part)
+
+
+@pytest.mark.slow
+def test_the_table_gives_the_forecast_that_the_cube_does(cubes, pilots, prior):
+    sizes, pilot = np.array([50.0, 500.0]), pilots[0]
+    belief = Posterior(pilot.curves, prior).predict(0, sizes, pilot.curves.reads[[-1, -1]])
+    with checks.with_prior(prior):
+        direct = forecast(cubes[0], METRIC, N=sizes).squeeze()
+    expected = direct[["estimate", "lower", "upper"]].to_dataarray()
+    np.testing.assert_allclose(belief.interval(pilot.curves.scale, 0.95), expected, atol=1e-3)
+
+
+@pytest.mark.slow
+def test_summaries_cover_where_the_usual_intervals_do_not(cubes, pilots, found):
     assert found["summaries"]["covered"].mean() >= 0.92
+    usual = []
+    for cube, pilot in zip(cubes, pilots, strict=True):
+        by_fold = cube[METRIC].squeeze()
+        error = abs(by_fold.mean("fold") - pilot.truth.at(sweeps.QUICK, pilot.sizes)).dropna("N")
+        usual += list(error <= 1.96 * by_fold.std("fold") / np.sqrt(cube.sizes["fold"]))
+    assert np.mean(usual) < 0.8
 
 
+@pytest.mark.slow
 def test_every_forecast_is_made_covers_and_beats_the_last_value(found):
     rows = found["forecasts"]
-    assert rows["pilot"].nunique() == 12
+    assert rows["pilot"].nunique() == PILOTS
     assert rows["estimate"].notna().all()
     assert rows["covered"].mean() >= 0.92
     # Width must not be what buys the coverage.
     assert rows["width"].mean() < 2 * (2 * 1.96 * (rows["error"] ** 2).mean() ** 0.5)
-    assert tables.error_cut(rows) > 0
+    assert rows["error"].mean() < rows["last_error"].mean()
 
 
-def test_verdicts_hold_on_a_ladder_of_targets(found):
-    met, verdicts = tables.assured_and_met(found["designs"]), tables.verdicts(found["designs"])
-    assert len(met) >= 12
-    assert agrees_with(met, at_least=0.8)
-    assert (verdicts.query("below >= 0")["verdict"] == "out_of_reach").mean() <= 0.05
-    assert (verdicts.query("below > 0.1")["verdict"] == "assured").mean() >= 0.65
+@pytest.mark.slow
+def test_assured_sizes_meet_their_target_where_those_of_the_median_do_not(found):
+    designs = found["designs"]
+    met = designs.groupby("assurance")["met"]
+    assert met.count()[0.8] >= 48
+    assert met.mean()[0.8] >= 0.78 > met.mean()[0.5]
+    assured = designs.query("assurance == 0.8")
+    assert assured.query("below >= 0")["is_refused"].mean() <= 0.05
+    assert assured.query("below > 0.1")["is_offered"].mean() >= 0.65
 
 
-def test_pilots_of_noise_get_no_design():
-    population = {"n_samples": 400, "n_genes": 60, "effect": 0, "seed": 11}
-    noise = Task("simulated_noise", "label", population=population, models=("nsc",))
-    designs = cases(noise, 8, checks.designs)["designs"]
-    assert agrees_with(~tables.given_a_design(designs), at_least=0.95)
+@pytest.mark.slow
+def test_pilots_of_noise_are_assured_nothing():
+    pilots = pilots_of(NOISE, (sweeps.pilot_with_all_folds(NOISE, number) for number in range(20)))
+    decisions = checks.check(pilots, shipped_prior())["decisions"]
+    assert decisions["is_assured_anything"].mean() <= 0.05
 
 
-def test_the_table_of_curves_refits_the_prior_without_any_cohort():
-    table = measured.read()
-    assert set(table["task"]) == {task.name for task in TASKS}
-    some = table.query("metric in ('accuracy', 'auc') and outcome == 'classes' and pilot <= 0")
-    refitted = fit_prior.fit(fit_prior.Cases.of(measured.pilots(some)))["classes: accuracy"]
-    shipped = shipped_prior()["classes: accuracy"]
-    assert {part: set(terms) for part, terms in refitted.items()} == {
-        part: set(terms) for part, terms in shipped.items()
-    }
-    assert refitted["gain"]["room"] == pytest.approx(shipped["gain"]["room"], rel=0.5)
+def test_a_rate_is_as_unsure_as_its_cohorts_differ():
+    happened = np.repeat([True, False], 500)
+    apart = pd.DataFrame({"met": happened, "cohort": np.arange(1000) // 250})
+    mixed = pd.DataFrame({"met": happened, "cohort": np.arange(1000) % 4})
+    assert rates.rate(apart, "met") == "50% (0 to 100)"
+    assert rates.rate(mixed, "met") == "50% (50 to 50)"
+
+
+def test_every_task_is_in_the_table_and_has_an_origin():
+    assert set(measured.read()["task"]) == {task.name for task in TASKS}
+    origins = pd.read_csv(measured.TABLE.with_name("origins.tsv"), sep="\t")
+    assert set(origins["cohort"]) == {task.cohort for task in TASKS if not task.population}
 
 
 def test_cohorts_that_share_patients_are_left_out_together():
-    by_cohort = {task.cohort: task for task in TASKS}
-    origins = pd.read_csv(measured.TABLE.with_name("origins.tsv"), sep="\t")
-    assert set(origins["cohort"]) == {task.cohort for task in TASKS if not task.population}
-    shared = {name for name, task in by_cohort.items() if task.overlaps(by_cohort["tcga_ov_mirna"])}
+    shared = {task.cohort for task in TASKS if share_patients("tcga_ov_mirna", task.cohort)}
     assert shared == {
         *("tcga_ov_mirna", "ovarian_15studies", "ovarian_relapse_4studies", "tcga_pancancer_rppa")
     }
