@@ -118,7 +118,9 @@ class Data(SettingsTable):
     rows: Literal["genes", "samples"] | None = None
     """What the matrix's rows are: genes or samples."""
     layer: str | None = None
-    """An AnnData layer, xarray variable or worksheet; or one of each sample's columns."""
+    """An AnnData layer, xarray variable or worksheet; or the columns of values to read."""
+    average_replicates: bool = False
+    """Average a sample that a long table or an ADAT file holds more than once."""
     strand: Literal["unstranded", "forward", "reverse"] | None = None
     """The column of STAR's counts: unstranded, forward or reverse."""
     transcripts: Any = None

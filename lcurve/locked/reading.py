@@ -14,7 +14,7 @@ from lcurve.text import option
 Reading = Mapping[str, Any]
 """Keys of `[data]`, with their values. None of them names a file or a sample."""
 
-_OF_MATRIX = ("values", "layer", "strand")
+_OF_MATRIX = ("values", "layer", "average_replicates", "strand")
 _OF_SHEET = tuple(key for key in MEANING_KEYS if key not in SURVIVAL_KEYS)
 _OF_SAMPLES = ("group", "batch")
 _OUTCOME_COLUMNS = tuple(key for kind in OUTCOMES.values() for key in kind.keys)

@@ -239,3 +239,27 @@ def test_htseq_with_additional_attributes(case):
     case("htseq-extra-columns")
     assert read("S1.txt", None)["expression"].shape == (1, 60)
     assert read("htm11.tsv", "sheet.tsv")["expression"].shape == (4, 60)
+
+
+def test_taxa_with_clinical_words_are_taxa(case):
+    case("taxa-dropped-as-clinical")
+    table = pd.read_csv("m.tsv", sep="\t", index_col=0)
+    assert_axes(read("m.tsv", None), list(table.columns), sorted(table.index))
+
+
+@pytest.mark.parametrize("rows", ["samples", None])
+def test_a_patient_with_a_rare_prefix_is_a_patient(case, rows):
+    case("patient-dropped-as-annotation")
+    table = pd.read_csv("t.csv", index_col=0)
+    dataset = read("t.csv", None, label="status", rows=rows)
+    assert_axes(dataset, sorted(table.index), list(table.columns[:4]), "ready")
+
+
+def test_a_repeated_control_can_be_excluded(case):
+    case("repeated-controls")
+    with pytest.raises(InputError, match=r"duplicate sample ids: 'CONTROL_1'.*data\.exclude"):
+        read("m.csv", "s.csv")
+    twice = pd.read_csv("s.csv").iloc[[*range(7), 6]].assign(status=list("abababxy"))
+    for sheet in ("s.csv", None, twice):
+        dataset = read("m.csv", sheet, exclude=["CONTROL_1"])
+        assert dataset["expression"].shape == (6, 8)

@@ -127,3 +127,12 @@ def test_a_folder_of_several_pipelines_or_none_is_refused(save, tmp_path):
     save("a.genes.results", "")
     with pytest.raises(InputError, match="several kinds"):
         read(tmp_path)
+
+
+def test_only_the_sheets_files_are_read(save, tmp_path):
+    for name in COUNTS:
+        save(f"{name}.txt", htseq(name))
+    for name in ("0", "zz"):
+        save(f"{name}.txt", b"\0 not readable")
+    assert_clean(dataset := read(tmp_path, exclude=["zz"]))
+    assert dataset.attrs["matrix_only"] == ["0.txt", "zz.txt"]

@@ -270,3 +270,42 @@ def test_two_versions_of_the_label_are_refused():
     for sheets in ([SHEET, other], pd.concat([SHEET, other["arm"]], axis=1)):
         with pytest.raises(InputError, match="Rename or remove one"):
             read(COUNTS, sheets, label="arm")
+
+
+@pytest.mark.parametrize("turn", [lambda table: table, lambda table: table.T])
+@pytest.mark.parametrize("at", [0, 150, 299])
+@pytest.mark.parametrize(
+    "name", ["[Eubacterium] hallii group", "g__uncultured_group", "g__Blastocystis_sp_subtype_1"]
+)
+def test_a_taxon_is_a_feature(name, at, turn):
+    taxa = [f"Genus{gene.lower()}" for gene in SYMBOLS]
+    taxa[at] = name
+    table = COUNTS.set_axis(taxa)
+    assert_values(read(turn(table), SHEET), table)
+
+
+def test_a_lone_phrase_where_clinical_columns_go_is_asked_about():
+    table = COUNTS.rename(index={SYMBOLS[-1]: "NK4A136 group"})
+    assert_values(read(table), table)
+    with pytest.raises(InputError, match="'NK4A136 group' may describe the samples"):
+        read(table.T)
+
+
+def test_a_marker_in_another_unit_is_never_dropped():
+    table = LOGS.T.assign(Ferritin=DAYS + 0.5)
+    with pytest.raises(InputError, match="'Ferritin' may describe the samples"):
+        read(table)
+
+
+@pytest.mark.parametrize("name", ["Smith", "ctrl7", "X-0007"])
+@pytest.mark.parametrize("values", [[0.2, 0.5, 0.7, 0.1], [1.5, 2.5, 0.5, 3.1], [1, 2, 0, 1]])
+def test_a_patient_among_few_centred_markers_is_kept(name, values):
+    table = pd.DataFrame(np.resize([-1.5, 0.3, 2.2, -0.4, 0.9], (12, 4)), NAMES, SYMBOLS[:4])
+    table.loc[name] = values
+    assert name in read(table, None, rows="samples")["sample"]
+
+
+def test_signs_of_the_axes_that_disagree_are_a_question():
+    table = COUNTS[:12].set_axis([f"GSM{n}" for n in range(12)]).add_suffix(".bam")
+    with pytest.raises(InputError, match=r"genes by the form of the columns' ids, but samples by"):
+        read(table, None)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from lcurve.arrays import row_blocks
 from lcurve.cohort.gene_ids import GeneIds
-from lcurve.cohort.read.headings import gene_detail, is_tally, is_trait, plain
+from lcurve.cohort.read.headings import gene_detail, is_decoy, is_tally, is_trait, plain
 from lcurve.cohort.settings import PROTEIN_CODING, Data
 from lcurve.errors import InputError
 from lcurve.text import counted, listing
@@ -44,13 +44,18 @@ def choose_genes(
     summary[list(traits)] = True
     if summary.any():
         notes.append(f"Left out what is not a gene: {listing(sorted(set(ids[summary])))}.")
+    if traits and data.annotations is None:
+        notes.append("If any is a gene, list the others in data.annotations, or set it to false.")
     # One NA may be a gene. Several are rows for which no symbol was found.
     nameless = ids == ""
     for word in _NO_SYMBOL if data.annotations is None else ():
         nameless |= (is_word := ids == word) & (is_word.sum() > 1)
     if nameless.any():
         notes.append(f"Left out {counted(ids[nameless], 'gene')} with no id.")
-    keep = ~summary & ~nameless
+    decoys = np.array([is_decoy(gene) for gene in ids]) & (data.annotations is not False)
+    if decoys.any():
+        notes.append(f"Left out decoys and contaminants: {listing(ids[decoys], 4)}.")
+    keep = ~summary & ~nameless & ~decoys
     if data.genes is not None:
         wanted, absent = _wanted(genes, data, source)
         if (keep & ~wanted).any():

@@ -21,7 +21,7 @@ _DETAIL = re.compile(
     r"(gene)?(chr|chrom|chromosome|strand)|chromosomename|seqnames?"
     r"|(gene)?(start|end|stop)(position|bp)?"
     r"|(gene|effective|transcript|exon)?length|width|gccontent|(gene)?description|cytoband"
-    r"|locus(id)?|transcriptids|coverage"
+    r"|locus(id)?|transcriptids|coverage|n(proteotypic)?sequences"
 )
 _TRAIT = re.compile(r"label|class|target|group|subtype|batch|patient(_?id)?|age|sex")
 _TOTAL = re.compile(
@@ -39,9 +39,29 @@ _CLINICAL = frozenset(
     {"age", "sex", "gender", "bmi", "weight", "height", "stage", "grade", "score", "purity", "rin"}
     | {"os", "pfs", "dfs", "rfs", "dss", "pfi", "dmfs", "efs", "survival", "followup", "follow"}
     | {"time", "days", "weeks", "months", "years", "event", "status", "censored", "death", "dead"}
-    | {"relapse", "recurrence", "response", "outcome", "diagnosis", "dose", "batch", "label"}
-    | {"class", "group", "target", "subtype", "surv"}
+    | {
+        "relapse",
+        "recurrence",
+        "response",
+        "outcome",
+        "diagnosis",
+        "dose",
+        "batch",
+        "label",
+        "surv",
+    }
 )
+# These are ranks of taxa too, whose names are capitalised.
+_CATEGORY = frozenset({"class", "group", "target", "subtype"})
+_LINKS = frozenset({"", "at", "to", "of", "in", "up", "last", "free", "overall"})
+# Search engines' prefixes for reversed sequences, and for keratins, trypsin and their like.
+_DECOY = re.compile(r"REV__|CON__|(rev|contam|DECOY)_(sp|tr)\||(contam|Cont)_[A-Z]\d|cRAP-")
+
+RAW_SPECTRA = "d|raw|wiff|dia|mzml|mzxml|htrms"
+_INTENSITY = re.compile(
+    rf"intensity|lfq|ibaq|peak.?area|(?<![a-z])(rfu|mfi)(?![a-z])|[/\\].*\.({RAW_SPECTRA})$", re.I
+)
+_PROTEIN_ID = re.compile(r"(sp\|)?[OPQ]\d[A-Z\d]{3}\d\b|seq\.\d+\.\d+$")
 
 
 def plain(heading: str) -> str:
@@ -87,13 +107,37 @@ def is_trait(gene: str) -> bool:
 
 
 def is_clinical(heading: str) -> bool:
-    """Whether it has a word of clinical tables. That is a hint: some genes have one too.
+    """Whether a third of its words are those of clinical tables. Some genes' are, too.
 
-    >>> [is_clinical(name) for name in ("OS.time", "AgeAtSurgery", "BMI1", "Os01g0100100")]
-    [True, True, False, False]
+    >>> [is_clinical(name) for name in ("OS.time", "AgeAtSurgery", "risk_group", "BMI1")]
+    [True, True, True, False]
+    >>> is_clinical("Ruminococcus gnavus group"), is_clinical("Programmed cell death protein 1")
+    (False, False)
     """
+    words = _words(heading)
+    known = _CLINICAL | _CATEGORY if heading.islower() else _CLINICAL
+    count = sum(word in known for word in words)
+    return count > 0 and 3 * count >= len(words) and not is_lineage(heading)
+
+
+def is_lineage(name: str) -> bool:
+    """Whether it is a taxon with its rank, as in g__Blautia, or with its ancestors."""
+    return re.search(r"^[a-z]__|\w;\s?\w", name) is not None
+
+
+def is_wholly_clinical(heading: str) -> bool:
+    """Whether it is a phrase that no gene is called. One word, such as OS, may be a symbol.
+
+    >>> [is_wholly_clinical(name) for name in ("days_to_death", "OS", "death receptor")]
+    [True, False, False]
+    """
+    words = _words(heading)
+    return is_trait(heading) or (len(words) > 1 and set(words) <= _CLINICAL | _CATEGORY)
+
+
+def _words(heading: str) -> list[str]:
     words = re.split(r"[\W_]+|(?<=[a-z]{2})(?=[A-Z])", heading)
-    return any(word.casefold() in _CLINICAL for word in words)
+    return [word.casefold() for word in words if word.casefold() not in _LINKS]
 
 
 def is_series(names: list[str]) -> bool:
@@ -107,6 +151,23 @@ def is_series(names: list[str]) -> bool:
 
 def is_statistic(heading: str) -> bool:
     return _STATISTIC.search(heading.casefold()) is not None
+
+
+def is_decoy(protein: str) -> bool:
+    """
+    >>> [is_decoy(name) for name in ("REV__Q1", "contam_sp|P00761|TRYP_PIG", "REV1", "CONT")]
+    [True, True, False, False]
+    """
+    return _DECOY.match(protein) is not None
+
+
+def names_intensity(heading: str) -> bool:
+    return _INTENSITY.search(heading) is not None
+
+
+def is_protein_id(name: str) -> bool:
+    """Whether it is of UniProt's commonest form, or a SomaScan aptamer as R spells it."""
+    return _PROTEIN_ID.match(name) is not None
 
 
 def is_uncounted(gene: str) -> bool:

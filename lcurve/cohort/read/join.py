@@ -14,6 +14,7 @@ from lcurve.cohort.read.formats.numbers import are_numbers
 from lcurve.cohort.read.formats.sheets import Sheet, read_list
 from lcurve.cohort.read.matrix import Matrix
 from lcurve.cohort.read.sample_ids import (
+    Link,
     Matches,
     barcode,
     id_columns,
@@ -63,15 +64,23 @@ def join(matrix: Matrix, positions: Indices, sheets: list[Sheet], data: Data) ->
     if nameless := (own.index == "").sum():
         samples.keep(own.index != "")
         samples.notes.append(f"Left out {counted(int(nameless))} with no id.")
-    known = {*ids, *samples.names, *matrix.excluded}
+    known = {*ids, *samples.names, *matrix.excluded, *matrix.controls}
+    known |= {*matrix.unread, *short_names(matrix.unread)}
+    unwanted = [] if data.exclude is None else read_list(data.exclude, data.encoding)
     if sheets:
-        _join_first(samples, matrix, sheets[0], data)
+        _join_first(samples, matrix, sheets[0], set(unwanted), data)
         known |= {*samples.names, *samples.left_out["sheet_only"]}
     elif samples.names != [name for name in own.index if name]:
         samples.notes.append(f"Samples are named after their files: {listing(samples.names, 3)}.")
-    _refuse_repeats(matrix.rows.index[samples.positions], matrix.source)
     if data.exclude is not None:
-        _exclude(samples, read_list(data.exclude, data.encoding), ids, known)
+        _exclude(samples, unwanted, ids, known)
+    kept = matrix.rows.index[samples.positions]
+    _refuse_repeats(kept, matrix.source)
+    if unusable := kept.intersection(matrix.objections).tolist():
+        more = (
+            f" So it is with {counted(len(unusable) - 1, 'more sample')}." if unusable[1:] else ""
+        )
+        raise InputError(matrix.objections[unusable[0]] + more)
     _refuse_repeats(pd.Index(samples.names), sheets[0].source if sheets else matrix.source)
     for sheet in sheets[1:]:
         _join_later(samples, sheet, data)
@@ -80,18 +89,34 @@ def join(matrix: Matrix, positions: Indices, sheets: list[Sheet], data: Data) ->
     return samples
 
 
-def _join_first(samples: Samples, matrix: Matrix, sheet: Sheet, data: Data) -> None:
+def files_in_sheet(ids: list[str], sheet: Sheet | None, data: Data) -> set[str] | None:
+    """Which files `join` would keep, or None if the sheet is not joined by their names."""
+    if sheet is None:
+        return None
+    link = only_link(ids, sheet, data.sample_column)
+    return set(link.matches.pairs) if _overlaps(link, ids, sheet) else None
+
+
+def _overlaps(link: Link, ids: list[str], sheet: Sheet) -> bool:
+    listed = (sheet.cells.iloc[:, link.column] != "").sum()
+    return len(link) > _LEAST_OVERLAP * min(len(ids), listed)
+
+
+def _join_first(
+    samples: Samples, matrix: Matrix, sheet: Sheet, unwanted: set[str], data: Data
+) -> None:
     ids = list(matrix.rows.index[samples.positions])
     link = only_link(ids, sheet, data.sample_column)
     theirs = sheet.cells.iloc[:, link.column]
-    if len(link) <= _LEAST_OVERLAP * min(len(ids), (theirs != "").sum()):
+    if not _overlaps(link, ids, sheet):
         if data.sample_column is None and _shared_key(samples, sheet) is not None:
             samples.left_out = {"matrix_only": [], "sheet_only": []}
             return _join_later(samples, sheet, data)
         raise InputError(_no_overlap(matrix, sheet, theirs, link.matches))
     theirs = theirs[(theirs != "") & (theirs.str.casefold().isin(MISSING) <= theirs.isin(ids))]
     samples.notes.append(f"Joined {sheet.name} on its column {_title(sheet, link.column)}.")
-    sheet = _one_row_each(samples, sheet, link.column, set(link.matches.pairs.values()), data)
+    wanted = set(link.matches.pairs.values()) - unwanted
+    sheet = _one_row_each(samples, sheet, link.column, wanted, data)
     theirs = theirs.drop_duplicates()
 
     pairs = link.matches.pairs
@@ -116,7 +141,7 @@ def _join_first(samples: Samples, matrix: Matrix, sheet: Sheet, data: Data) -> N
     samples.add_columns(rows.loc[:, is_kept], replace=True)
 
     samples.left_out = {
-        "matrix_only": sorted(set(ids) - pairs.keys()),
+        "matrix_only": sorted({*ids, *matrix.unread} - pairs.keys()),
         "sheet_only": sorted(set(theirs) - set(pairs.values())),
     }
     if (corner := matrix.columns.index.name) in samples.left_out["sheet_only"]:
@@ -286,8 +311,8 @@ def _refuse_repeats(
         where = f" ({repeated[0]!r} on lines {', '.join(map(str, lines[ids == repeated[0]][:3]))})"
     raise InputError(
         f"{source} has duplicate sample ids: {listing(repeated, 5)}{where}.{about} Give each "
-        "sample its own id, remove the repeats, or name another column of ids in "
-        f"{data_key('sample_column')}."
+        f"sample its own id, leave controls out with {data_key('exclude')}, or name another column "
+        f"of ids in {data_key('sample_column')}."
     )
 
 

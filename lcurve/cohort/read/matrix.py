@@ -42,6 +42,14 @@ class Matrix:
     notes: list[str] = field(default_factory=list)
     excluded: list[str] = field(default_factory=list)
     """Samples that were left out when a store was made."""
+    controls: list[str] = field(default_factory=list)
+    """Samples that the reader left out, as the instrument's controls or as failed."""
+    unread: list[str] = field(default_factory=list)
+    """Files of single samples that were not read, since the sheet does not list them."""
+    objections: dict[str, str] = field(default_factory=dict)
+    """For each sample that cannot be used as it stands, a message. It matters only if kept."""
+    may_hold_traits: bool = False
+    """Whether clinical numbers may stand among the genes, although the format gives `rows_are`."""
     assay_genes: int | None = None
     """The number of genes in the whole assay, where a store says."""
     origin: dict[str, Any] = field(default_factory=dict)

@@ -38,7 +38,7 @@ def read_cohort(
     given = [sheet for sheet in given if sheet is not None]
     # Sheets are small, so a fault in one is found before the wait for the matrix.
     early = [None if is_cls(sheet) else read_sheet(sheet, data.encoding) for sheet in given]
-    matrix = read_matrix(data, progress or (lambda share: None))
+    matrix = read_matrix(data, next(iter(early), None), progress or (lambda share: None))
     sheets = [
         sheet or cls_sheet(location, matrix, data.encoding)
         for sheet, location in zip(early, given, strict=True)

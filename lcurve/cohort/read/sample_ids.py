@@ -16,7 +16,8 @@ from lcurve.text import data_key, suggestion
 _EXTENSION = re.compile(
     r"([._-]?(aligned|sortedbycoord|totranscriptome|readspergene)|[._](sorted|sort|markdup|dedup"
     r"|rna_seq|augmented_star_gene_counts|htseq|counts?|featurecounts)"
-    r"|\.(out|bam|sam|cram|cel|tab|txt|tsv|csv|gz|genes|isoforms|results|sf))+$",
+    r"|\.(out|bam|sam|cram|cel|tab|txt|tsv|csv|gz|genes|isoforms|results|sf"
+    rf"|{headings.RAW_SPECTRA}))+$",
     re.IGNORECASE,
 )
 _BARCODE = re.compile(
@@ -26,6 +27,8 @@ _BARCODE = re.compile(
 _LAST_TUMOUR_CODE = "09"
 _ACCESSION = re.compile(r"(GSM\d+|[SED]R[RXS]\d+)[._-](.+)")
 _ILLUMINA = re.compile(r"_S\d+(_L00\d)?(_R[12])?(_001)?$")
+# A timsTOF adds the vial's place and the run's number.
+_BRUKER = re.compile(r"_(Slot\d+-\d+|S\d-[A-H]\d+)_\d+_\d+$")
 _ROW_NUMBER = re.compile(r"|unnamed0|x|v1|index|row(no|number|names?)?|n|no|nr|number")
 # Every column of a sheet is tried against the same ids.
 _REMEMBERED = 2**14
@@ -268,6 +271,7 @@ _RESPELLINGS: tuple[tuple[str, Links], ...] = (
     ("accessions in file names", _by(_part_of_deposit(1))),
     ("accessions in file names", _by(_part_of_deposit(2))),
     ("Illumina's endings", _by(lambda name: _ILLUMINA.sub("", stem(name)))),
+    ("Bruker's endings", _by(lambda name: _BRUKER.sub("", stem(name)))),
     ("numbers written with decimals", _by(_whole, _whole)),
     ("other case or separators", _by(_folded, _folded)),
 )

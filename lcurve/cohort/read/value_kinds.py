@@ -131,6 +131,12 @@ def settle(
     return counts, "counts", notes
 
 
+def kind_of_amounts(values: NDArray[Any]) -> str:
+    """Intensities and concentrations are never reads, but a table may hold their logarithms."""
+    are_linear = (values > LARGEST_LOG).any() and not (values < 0).any()
+    return "linear" if are_linear else "ready"
+
+
 def may_be_panel(dataset: xr.Dataset, data: Data) -> bool:
     """Whether the reads in the matrix may be a small part of those that were sequenced."""
     genes = dataset.sizes["gene"]

@@ -27,13 +27,9 @@ from lcurve.errors import InputError
 from lcurve.text import data_key, listing, suggestion
 
 
-def read_parquet(location: str, data: Data) -> Matrix:
-    source = shown(location)
-    with open_bytes(location) as (stream, _):
-        file = pq.ParquetFile(stream)
-        check_size(file.metadata.num_rows, file.metadata.num_columns, source)
-        frame = file.read().to_pandas(self_destruct=True)
-    return from_frame(frame, data, source)
+def from_parquet(file: pq.ParquetFile, data: Data, source: str) -> Matrix:
+    check_size(file.metadata.num_rows, file.metadata.num_columns, source)
+    return from_frame(file.read().to_pandas(self_destruct=True), data, source)
 
 
 def from_frame(frame: pd.DataFrame, data: Data, source: str = "The DataFrame") -> Matrix:

@@ -1,8 +1,9 @@
 """One file for each sample: HTSeq, STAR, the GDC's STAR counts, RSEM, Salmon and their like."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import compress, takewhile
 from typing import Any
 
 import numpy as np
@@ -62,7 +63,21 @@ def is_one_sample(table: Table) -> bool:
     return len(counts) == 1 and all(map(_COMPANION.search, others))
 
 
-def read_samples(locations: list[str], data: Data, progress: Progress) -> Matrix:
+def file_ids(locations: list[str]) -> tuple[str, list[str]]:
+    """The folder that the files share, and their paths within it."""
+    folder = _shared_folder([shown(location) for location in locations])
+    # A lone quant.sf is known only by its folder.
+    folder = folder.rpartition("/")[0] if len(locations) == 1 else folder
+    return folder, [shown(location).removeprefix(folder).lstrip("/") for location in locations]
+
+
+def read_samples(
+    given: list[str], wanted: Collection[str] | None, data: Data, progress: Progress
+) -> Matrix:
+    """The files whose `file_ids` are wanted, or all."""
+    folder, all_ids = file_ids(given)
+    is_wanted = [wanted is None or name in wanted for name in all_ids]
+    locations, ids = list(compress(given, is_wanted)), list(compress(all_ids, is_wanted))
     first = _read_sample(locations[0], data)
     check_size(len(locations), len(first.ids), "The set of files")
     genes = GeneMap.needed_for(first.column, first.ids, first.source, data)
@@ -84,20 +99,15 @@ def read_samples(locations: list[str], data: Data, progress: Progress) -> Matrix
         progress((number + 1) / len(locations))
 
     details = {name: texts(cells.to_pylist()) for name, cells in first.details.items()}
-    folder = _shared_folder([shown(location) for location in locations])
-    # A lone quant.sf is known only by its folder.
-    folder = folder.rpartition("/")[0] if len(locations) == 1 else folder
     files = counted(locations, "file")
     return Matrix(
         source=folder or "the files",
         blocks=blocks,
-        rows=axis(
-            [shown(location).removeprefix(folder).lstrip("/") for location in locations],
-            {COUNTED_SHARE: shares} if any(shares) else None,
-        ),
+        rows=axis(ids, {COUNTED_SHARE: shares} if any(shares) else None),
         columns=axis(genes.ids) if genes else axis(texts(first.ids.to_pylist()), details),
         rows_are="samples",
         kind=kind,
+        unread=sorted(set(all_ids) - set(ids)),
         notes=[f"Read the {first.column} column of {files}.", *(genes.notes() if genes else ())],
     )
 

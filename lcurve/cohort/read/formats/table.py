@@ -35,6 +35,10 @@ _UNREAD = {
     **dict.fromkeys((".cel", ".idat"), "It is a raw array. Give the table of processed values."),
     **dict.fromkeys((".h5", ".hdf5", ".loom"), "Give it as .h5ad, or as a MatrixMarket folder."),
     **dict.fromkeys((".tar", ".tgz"), "It is an archive. Unpack it, and give the folder."),
+    **dict.fromkeys(
+        (".raw", ".mzml", ".wiff", ".mgf"), "It holds spectra. Give the proteins' table."
+    ),
+    **dict.fromkeys((".eds", ".pcrd", ".rdml", ".ixo"), "It is a qPCR run. Export its Ct values."),
     ".gctx": "Export it as a GCT file.",
     ".biom": "Export it with `biom convert --to-tsv`.",
 }
@@ -45,6 +49,7 @@ _UNREAD_TEXT = {
     r"%%MatrixMarket": "It is a MatrixMarket file. Give it a name that ends in .mtx.",
     r"(?i)<(!doctype|html|\?xml|table)": "It is a web page or XML. Download the table itself.",
     r'\{\s*("|$)': "It is JSON. Save it as CSV or TSV.",
+    r"MTD\s+mzTab": "It is an mzTab file. Give the table of proteins by runs.",
     r"version https://git-lfs": "It is only a Git LFS pointer. Fetch it with `git lfs pull`.",
     r".*[\x00-\x08]": "It is not a text file. Give CSV or TSV, or a file whose name ends in .gz, "
     ".xlsx, .parquet or .h5ad to match what it is. If it is text, name its encoding in "
@@ -55,6 +60,26 @@ _HEAD_ROWS = 40
 _HEAD_CHARACTERS = 2**23
 _BLOCK_CHARACTERS = 2**21
 _SEPARATOR = "\x1f"
+# A footer, such as "Calibrator, P01", is a word and its value.
+FOOTER_CELLS = 2
+_SECTION = re.compile(r"\[[A-Za-z ]+\][\s,;]*$")
+
+
+@dataclass(frozen=True)
+class Preamble:
+    """The settings that an instrument writes above its table, which may run to any length."""
+
+    first_line: str
+    table_line: str
+    """The first line of the table."""
+    delimiter: str | None = None
+
+
+ADAT = Preamble(r"\^HEADER|!Checksum", r"\t+SeqId\t", "\t")
+_QPCR = Preamble(
+    r'"?(\* [^=]+=|Block Type\b|SDS \d|\[Sample Setup\]|\[Results\])',
+    r'(?i)"?(well|pos)(?=.*\bsample).*\b(c[tqт]|crt)\b',
+)
 
 
 @dataclass(frozen=True)
@@ -80,6 +105,9 @@ class Table:
         self.source, self.name, self.share = shown(location), name_of(location), share
         self.location, self.last_line = location, ""
         self._stream = stream
+        self._padded_cells = 0
+        self.preamble, skipped = self._skip_preamble()
+        delimiter = delimiter or (self.preamble.delimiter if self.preamble else None)
         lines = self._head()
         for start, advice in _UNREAD_TEXT.items():
             if lines and re.match(start, lines[0]):
@@ -97,8 +125,19 @@ class Table:
         self.above, self.first_row = rows[:at], rows[at]
         self.preview = [row for n, row in enumerate(rows) if n > at and is_row[n]]
         self.header = top.headings(rows[at], self.preview)
-        self.header_line = at + 1
-        self._header_text, self._pending, self._line = lines[at], lines[at + 1 :], at + 2
+        self.header_line = skipped + at + 1
+        self.head, self._head_lines, self._first_line = rows, lines, skipped + 1
+        self._header_text, self._pending = lines[at], lines[at + 1 :]
+        self._line = self.header_line + 1
+
+    def all_rows(self) -> Iterator[tuple[int, list[str]]]:
+        """As `rows`, from the first line on, for a form with its own kind of header."""
+        self._pending, self._line = list(self._head_lines), self._first_line
+        return self.rows()
+
+    def pad_rows(self, cells: int) -> None:
+        """Let `blocks` fill up the rows that have at most so many cells."""
+        self._padded_cells = cells
 
     def without_header(self) -> None:
         """Take the first row as data."""
@@ -151,6 +190,24 @@ class Table:
             f"{width:,}. {remedy}"
         )
 
+    def _skip_preamble(self) -> tuple[Preamble | None, int]:
+        """Move to where an instrument's table starts, and count the lines passed."""
+        first = self._readline().removeprefix("\ufeff")
+        preamble = next((x for x in (ADAT, _QPCR) if re.match(x.first_line, first)), None)
+        skipped = 0
+        if preamble is not None:
+            lines = enumerate(iter(self._readline, ""), 1)
+            skipped = next((n for n, line in lines if re.match(preamble.table_line, line)), 0)
+        if preamble is ADAT and not skipped:
+            raise InputError(
+                f"{self.source} is an ADAT file, but has no table with a row SeqId. It is "
+                "truncated or was edited."
+            )
+        self._stream.seek(0)
+        for _ in range(skipped):
+            self._readline()
+        return preamble if skipped else None, skipped
+
     def _head(self) -> list[str]:
         lines: list[str] = []
         rows = characters = 0
@@ -158,6 +215,8 @@ class Table:
             if not (line := self._readline()):
                 break
             lines.append(line.removeprefix("\ufeff"))
+            if self.preamble is not None and _SECTION.match(line):
+                break
             if line.strip("\t;,| \n") and not top.COMMENT.match(lines[-1]):
                 rows, characters = rows + 1, characters + len(line)
             elif len(lines) > LONGEST_PREAMBLE:
@@ -188,6 +247,11 @@ class Table:
                 return
             self.last_line = next((x for x in reversed(lines) if x.strip()), self.last_line)
             first, self._line = self._line, self._line + len(lines)
+            if self.preamble is not None:  # another section may follow the table
+                ends = [at for at, line in enumerate(lines) if _SECTION.match(line)]
+                if ends:
+                    yield first, lines[: ends[0]]
+                    return
             yield first, lines
             lines = []
 
@@ -234,6 +298,9 @@ class Table:
         if record.count(_SEPARATOR) + 1 == width:
             return record
         cells = record.split(_SEPARATOR)
+        is_cut = line == self._line - 1 and not self.last_line.endswith("\n")
+        if len(cells) <= (min(self._padded_cells, FOOTER_CELLS) if is_cut else self._padded_cells):
+            cells += [""] * (width - len(cells))
         if not top.extent(cells) <= width <= len(cells):
             raise self.wrong_width(line, cells)
         return _SEPARATOR.join(cells[:width])
