@@ -50,8 +50,8 @@ QUICK = "ridge"
 # The loss from fewer reads is small beside a fit's noise, so its truth takes this many times the
 # folds, each with its own draw of the reads.
 REPEATS_OVER_DEPTH = 3
-# These have tests enough without that, and are the slowest to thin and fit.
-LARGE_OVER_DEPTH = {"tcga_brca_mrna": 1, "pbmc_sorted_cells": 2, "sc_mixology_10x": 2}
+# This one is too slow to thin and fit for that, and has the largest test sets.
+WITHOUT_REPEATS = "tcga_brca_mrna"
 ENET_OVER_DEPTH = (
     "gtex_brain_counts/basal_ganglion",
     "tcga_lgg_mirna/grade",
@@ -99,7 +99,8 @@ def truth(task: Task, part: str, model: str) -> xr.Dataset:
     depths = ["full"]
     if model in models_over_depth(task):
         depths = sweep["depth"]
-        repeats *= LARGE_OVER_DEPTH.get(task.cohort, REPEATS_OVER_DEPTH)
+        if task.cohort != WITHOUT_REPEATS:
+            repeats *= REPEATS_OVER_DEPTH
     split = {"scheme": "kfold", "k": k, "repeats": repeats}
     sweep = _only(_with_other_methods(task, sweep), [model])
     return _run(sweep | {"N": sizes, "depth": depths, "draws": k * repeats, "split": split})
