@@ -14,7 +14,11 @@ from lcurve.text import words_of
 # All of these are searched for in `words_of(name)`.
 _ONLY_HANDLING = re.compile(
     r"batch|(?<!tem)plate(?!let)|flow ?cell|sequenc(er|ed|ing)|sentrix|hybridi[sz]"
-    r"|\b(lane|seq|hyb|library prep|[rd]na extraction)s?\b"
+    r"|\b(lane|seq|[rd]n ?aseq|hyb|plating|library prep|[rd]na extraction)s?\b"
+    # The last word says what a column is: a cancer centre is a centre, and a tumour's run a run.
+    r"|(?<!\bin )(?<!tumor )(?<!tumour )\b(cent(er|re)|hospital|institution|lab|laboratory)$"
+    r"|(enrol|recruit|trial)\w* site$|\w\w (run|kit|lot)$"
+    r"|(?<!data )\b(run|library|extraction) (date|complet)"
 )
 _HANDLING = re.compile(
     r"platform|instrument|machine|scanner|protocol|operator|technician|hospital|institut|facility"
@@ -37,11 +41,15 @@ _COURSE_OF_DISEASE = re.compile(
     r"|\b(dead|died|alive|vital|event|last|seen|visit|exam|stay|baseline|entry|exit|form|dose|drug"
     r"|doctor|icd|snomed|zip|postcode|dob|dod|dx|fu|lfu|os|pfs|dfs|rfs|efs|dss|pfi)s?\b"
     r"|\b(on|off) study|study (group|arm|condition|day|week|start|end)"
-    r"|geburt|sterbe|\btod|naissance|nacimiento"
+    r"|in hospital|hospital (day|los|length)|mortality|registr|present|referral|infusion|deliver"
+    r"|\bdata (collect|extract)|cut ?off|\b(report|review|record|op|rt|index)( \w+)? dat"
+    r"|geburt|sterbe|\btod|kontakt|naissance|d[eé]c[eè]s|nacimiento"
+    r"|^(dth|rand|trt[se]|lstalv|start|a)dt$"  # as CDISC names them
 )
 _THE_BODY = re.compile(
     r"tumou?r|cancer|metasta|lesion|biops|anatom|invasion|breslow|disease|infection|mutat|site of"
-    r"|tissue site|\b(primary|body|organ|distant|ct|mri|pet|status|result|value)s?\b"
+    r"|expression|tissue site|^lab (?!id|name|site|code|number|no\b|nr|date)"
+    r"|\b(primary|body|organ|skin|wound|distant|clark|c kit|ct|mri|pet|status|result|value)s?\b"
 )
 _NAMES_A_DATE = re.compile(r"(?<!candi)(?<!vali)(?<!up)date|datum|fecha|\bdt\b")
 _NAMES_A_NUMBERING = re.compile(r"(hospital|clinic|study|biobank|lab) (id|number|no|nr|code)")
@@ -67,7 +75,9 @@ def is_technical(column: pd.Series) -> bool:
     if is_clinical(column):
         return False
     if holds_dates(column):
-        return bool(_DONE_TO_THE_SAMPLE.search(words)) or _samples_each(column) >= _FEWEST_TO_A_DAY
+        is_unnamed = len(_NAMES_A_DATE.sub("", words).strip()) <= 1
+        is_of_runs = is_unnamed and _samples_each(column) >= _FEWEST_TO_A_DAY
+        return is_of_runs or bool(_DONE_TO_THE_SAMPLE.search(words))
     if _NAMES_A_NUMBERING.fullmatch(words) and _samples_each(column) < 2:
         return False  # a number for each patient, and not for each hospital
     return bool(_HANDLING.search(words)) or mostly_match(column, _NAMES_ITS_BATCH)

@@ -31,6 +31,8 @@ _MAY_BE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}([.,])\d{3}")
 _WHOLE_NUMBER = re.compile(r"-?[1-9]\d*")
 _OTHER_MARK = {".": ",", ",": "."}
 _CELLS_FOR_EVIDENCE = 200
+# East Asian keyboards type these wide.
+_FULL_WIDTH = {ord(narrow) + 0xFEE0: narrow for narrow in "0123456789.,-%"}
 
 
 class SheetReader:
@@ -164,7 +166,7 @@ class SheetReader:
         digits, units = split_units(cells)
         has_unit = units != ""
         if not has_unit.any():
-            return cells
+            return digits
         first = cells[has_unit].iloc[0]
         unit = units[has_unit].iloc[0]
         bare = cells[~has_unit & (cells != "0")]
@@ -230,6 +232,7 @@ def split_units(cells: pd.Series) -> tuple[pd.Series, pd.Series]:
     >>> [list(x) for x in split_units(pd.Series(["20 %", "61 Years", "3b"]))]
     [['20', '61', '3b'], ['%', 'year', '']]
     """
+    cells = cells.map(lambda cell: cell.translate(_FULL_WIDTH))
     found = {cell: parts for cell in cells.unique() if (parts := _WITH_A_UNIT.fullmatch(cell))}
     digits = {cell: parts[1] for cell, parts in found.items()}
     units = {cell: (parts[2] or parts[3]).casefold() for cell, parts in found.items()}

@@ -42,6 +42,8 @@ def test_clinical_dates_give_no_group_and_no_batch(sheet, tmp_path):
         *((name, FORMS["text"]) for name in ("updated_datetime", "chemo_start", "LAST_SEEN")),
         *((name, IS_CASE) for name in ("KIT_mutation", "hospitalised", "treatment_protocol")),
         *((name, IS_CASE) for name in ("resection_site", "lab_result", "off_study_reason")),
+        *((name, IS_CASE) for name in ("days_in_hospital", "c_kit", "lab_ldh")),
+        *((name, FORMS["shared"]) for name in ("RANDDT", "data_collection_date")),
         ("hospital_number", np.arange(60) * 137 + 10**6),
     ],
 )
@@ -60,7 +62,8 @@ def test_what_is_about_the_patient_is_no_batch(name, cells, tmp_path):
         ),
         *((name, FORMS["shared"]) for name in ("date", "x")),
         *((name, IS_CASE) for name in ("plate", "run", "kit", "tissue_source_site", "hospital")),
-        ("follow_up_batch", IS_CASE),
+        *((name, IS_CASE) for name in ("follow_up_batch", "cancer_centre", "enrolment_site")),
+        ("tumour_extraction_date", FORMS["text"]),
     ],
 )
 def test_what_is_about_handling_is(name, cells, tmp_path):

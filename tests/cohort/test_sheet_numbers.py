@@ -40,6 +40,10 @@ def test_other_marks_for_thousands_are_certain(mark):
     assert_the_thirty(loaded(sheet, **SURVIVAL))
 
 
+def test_full_width_digits_are_digits():
+    assert covariate(AGES.astype(str).mask(IS_FIRST, "\uff14\uff11")).tolist() == AGES.tolist()
+
+
 def test_three_decimals_throughout_are_decimals():
     assert covariate([f"{age / 7:.3f}" for age in AGES]).tolist() == (AGES / 7).round(3).tolist()
 
