@@ -42,9 +42,9 @@ QUESTIONS = [
 
 
 @cache
-def pilot(kind, samples=600):
+def pilot(kind, samples=600, seed=0):
     return quick_cube(
-        *population(kind, samples, SIGNAL[kind], share=0.35),
+        *population(kind, samples, SIGNAL[kind], seed, share=0.35),
         N=(60, 120, 240, "max"),
         scheme="kfold",
         k=5,
@@ -69,9 +69,10 @@ def locked(kind):
     return predictions_of(rule, *everyone(kind))
 
 
-def validations(whole, patients, seed=0):
-    random = np.random.default_rng(seed)
-    return (whole.take(random.choice(len(whole), int(patients))) for _ in range(REPEATS))
+def validations(whole, sizes):
+    random = np.random.default_rng(0)
+    for patients in np.resize(sizes, REPEATS):
+        yield whole.take(random.choice(len(whole), int(patients)))
 
 
 def name_of(value):
@@ -81,9 +82,9 @@ def name_of(value):
 @pytest.mark.parametrize(("kind", "options"), QUESTIONS, ids=name_of)
 def test_every_metric_is_measured_and_shown_as_often_as_was_said(kind, options):
     asked, whole = Question(**options), locked(kind).take(slice(None, None, 3))
-    cell = pilot(kind).isel(N=[-1])
-    metric = metric_of(cell, asked)
-    (precision,) = precisions(measured_in(cell, metric), asked, "consecutive")
+    cells = [pilot(kind, seed=seed).isel(N=[-1]) for seed in range(10, 14)]
+    metric = metric_of(cells[0], asked)
+    ways = [precisions(measured_in(cell, metric), asked, "consecutive")[0] for cell in cells]
     truth = score(metric_with(whole.outcome, metric.name, **metric.options), whole)
     # What about 300 patients would give, so that every metric is tried at a like size.
     half_width = (truth.upper - truth.lower) / 2 * np.sqrt(len(whole) / 300)
@@ -91,11 +92,13 @@ def test_every_metric_is_measured_and_shown_as_often_as_was_said(kind, options):
     bar = truth.estimate - sign * 1.5 * half_width
     claim = Claim(metric=metric.name, **metric.options, bar=bar, half_width=half_width)
 
-    patients = validation.patients_to_measure(precision, truth.estimate, half_width, 0.8)
+    patients = [
+        validation.patients_to_measure(way, truth.estimate, half_width, 0.8) for way in ways
+    ]
     assert np.mean([judge(claim, each).is_precise for each in validations(whole, patients)]) > 0.7
-    assert patients < 2 * 300
+    assert np.mean(patients) < 2 * 300
 
-    patients = validation.patients_to_show(precision, truth.estimate, bar, 0.8)
+    patients = [validation.patients_to_show(way, truth.estimate, bar, 0.8) for way in ways]
     shown = np.mean([judge(claim, each).shown for each in validations(whole, patients)])
     assert 0.72 < shown < 0.93
 

@@ -16,7 +16,7 @@ from lcurve.arrays import Floats
 from lcurve.depths import depth_label, parse_depth
 from lcurve.errors import InputError
 from lcurve.outcomes.base import Outcome
-from lcurve.outcomes.metric import Metric
+from lcurve.outcomes.metric import Metric, every_group
 from lcurve.question import METRIC_OPTIONS, Question
 
 # A measured slope is trusted to say how closely another will be measured only within this range.
@@ -81,13 +81,18 @@ def measured_in(cell: xr.Dataset, metric: Metric) -> Measured:
             cautious_rate(Scores(cell, find_metric(cell, name, label=metric.label)))
             for name in ("sensitivity", "specificity")
         )
-        return replace(measured, rates=(sensitivity, 1 - specificity))
-    if metric.is_share:
+        measured = replace(measured, rates=(sensitivity, 1 - specificity))
+        if metric.has_threshold or not metric.moves_with_prevalence:
+            return measured
+        # How many are called at the model's own cut-off is known from the pilot alone.
+        return replace(measured, patients_behind_variance=_patients_tested(scores))
+    if metric.is_share and (metric.is_pairwise or metric.cases is every_group):
         return measured
+    # A mean over classes depends on each one's own rate, which the count of cases does not know.
     return replace(
         measured,
-        unit_variance=_unit_variance(scores, measured.shares),
-        patients_behind_variance=len(set(cell["group"].values)),
+        unit_variance=_unit_variance(scores),
+        patients_behind_variance=_patients_tested(scores),
     )
 
 
@@ -100,7 +105,7 @@ def slope_variance(cell: xr.Dataset, label: str | None) -> float | None:
         return None
     if not SOUND_SLOPES[0] <= slope <= SOUND_SLOPES[1]:
         return None
-    variance = _unit_variance(scores, strata_shares(cell)) / slope**2
+    variance = _unit_variance(scores) / slope**2
     return variance if variance > 0 else None
 
 
@@ -118,8 +123,15 @@ def cautious_rate(scores: Scores) -> float:
     return float((np.nan_to_num(scores.estimate.item()) * seen + 1) / (seen + 2))
 
 
-def _unit_variance(scores: Scores, shares: Floats) -> float:
-    return float(np.nan_to_num(scores.validation_variance(shares).item()))
+def _unit_variance(scores: Scores) -> float:
+    """From each patient's influence: the variance times the patients, with none in batches."""
+    variance = (scores.influence**2).sum() * _patients_tested(scores)
+    return float(variance / _design_effect(scores.cube))
+
+
+def _patients_tested(scores: Scores) -> int:
+    is_tested = scores.folds.is_test[scores.folds.done.reshape(-1)].any(axis=0)
+    return max(len(np.unique(scores.folds.group[is_tested])), 1)
 
 
 def _design_effect(cube: xr.Dataset) -> float:

@@ -19,10 +19,11 @@ CONTROLS_PER_CASE = (1, 2, 4, 8, 16)
 SEPARATIONS = np.linspace(0, 6, 31)
 # The values of a share, or of R², at which a variance is tabulated.
 UNIT_SCORES = np.linspace(0.02, 0.98, 25)
+SLOPES = np.geomspace(0.5, 4, 25)
 # A variance estimated from m squared normal errors has a relative variance of this over m.
 SQUARED_ERROR_NOISE = 14.0
-# The same for the variance of a ranking, over its independent cases.
-RANKING_NOISE = 2.0
+# The same for a share that is not binomial, such as a ranking, over its independent cases.
+SHARE_NOISE = 2.0
 STEP = 1e-7
 
 
@@ -38,7 +39,7 @@ class Measured:
     rates: tuple[float, float] | None = None
     """For a metric of one class's calls: its sensitivity and its rate of false alarms."""
     unit_variance: float | None = None
-    """For a metric that is no share: its variance times the number of patients."""
+    """Where no formula gives it: the score's variance times the number of patients."""
     patients_behind_variance: float = np.inf
     design_effect: float = 1.0
     """How many patients it takes to be worth one, when they are compared within batches."""
@@ -159,11 +160,10 @@ def _precision(
     if measured.rates is not None:
         assert stratum is not None and case_share is not None
         scores, variance = _of_calls(measured, case_share, in_use[stratum], sampling)
-    elif metric.is_share:
-        scores, variance = UNIT_SCORES[:1], np.array([1 / (4 * _cases(measured, assayed))])
     else:
-        scores, variance = _of_errors(measured, assayed)
+        scores, variance = _of_other_scores(measured, assayed)
 
+    noise = _variance_noise(measured, scores, variance, sampling)
     reference_share = None
     if case_share is not None and metric.has_threshold:
         reference_share = case_share if metric.at_specificity is None else 1 - case_share
@@ -171,8 +171,8 @@ def _precision(
         link=Link.for_metric(metric),
         scores=scores,
         unit_variance=variance * measured.design_effect,
-        variance_noise=_variance_noise(measured, scores, variance, sampling),
-        variance_error=SQUARED_ERROR_NOISE / measured.patients_behind_variance,
+        variance_noise=noise,
+        variance_error=noise / measured.patients_behind_variance,
         sampling=sampling,
         case_share=case_share,
         recruited_per_assayed=1.0 if stratum is None else float(assayed[stratum] / in_use[stratum]),
@@ -186,8 +186,8 @@ def _variance_noise(measured: Measured, scores: Floats, variance: Floats, sampli
     patients_per_case = 4 * float(np.interp(measured.score, scores, variance))
     # Among consecutive patients, the number of cases is binomial.
     of_count = max(patients_per_case - 1, 0) if sampling == CONSECUTIVE else 0.0
-    of_ranking = RANKING_NOISE * patients_per_case if measured.metric.is_pairwise else 0.0
-    return of_count + of_ranking
+    is_binomial = not measured.metric.is_pairwise and np.isinf(measured.patients_behind_variance)
+    return of_count if is_binomial else of_count + SHARE_NOISE * patients_per_case
 
 
 def _cases(measured: Measured, shares: Floats) -> float:
@@ -202,14 +202,22 @@ def _cases(measured: Measured, shares: Floats) -> float:
     return float(measured.metric.cases(measured.metric, evidence)[0])
 
 
-def _of_errors(measured: Measured, shares: Floats) -> tuple[Floats, Floats]:
-    """As was measured, but no less than normal errors would give."""
+def _of_other_scores(measured: Measured, shares: Floats) -> tuple[Floats, Floats]:
+    """As was measured, but no less than binomial cases, or normal errors, would give."""
     metric, link = measured.metric, Link.for_metric(measured.metric)
-    scores = UNIT_SCORES if metric.best == metric.high else np.array([measured.score])
+    is_slope = metric.low < metric.best < metric.high
+    scores = np.array([measured.score])
+    if is_slope or metric.best == metric.high:
+        scores = SLOPES if is_slope else UNIT_SCORES
     variance = np.zeros(len(scores))
     if measured.unit_variance is not None:
         fewer_cases = _cases(measured, measured.shares) / _cases(measured, shares)
         variance += measured.unit_variance * fewer_cases * link.slope(measured.score) ** 2
+    if is_slope:
+        # Predictions that are half as spread out have twice the slope, and twice its error.
+        variance *= (scores / np.clip(measured.score, SLOPES[0], SLOPES[-1])) ** 2
+    if metric.is_share:
+        variance = np.maximum(variance, 1 / (4 * _cases(measured, shares)))
     if metric.normal_variance is not None:
         variance = np.maximum(variance, metric.normal_variance(scores) * link.slope(scores) ** 2)
     return scores, variance

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from lcurve.analysis.scores.baselines import constant_scores
 from lcurve.analysis.scores.folds import FOLD, Folds, Tested
@@ -261,24 +260,6 @@ class ResampledScores:
             least = self._least_variance
         bounded = np.minimum(np.maximum(with_endless_folds, least), self.variance)
         return np.where(self.folds_scored >= FEWEST_FOLDS_TO_SPLIT, bounded, self.variance)
-
-    def validation_variance(self, patients: ArrayLike) -> Floats:
-        """The variance of one fitted model's score on a new set, with these patients by stratum."""
-        strata = self.folds.outcome.strata
-        new_patients = np.asarray(patients, dtype=float)
-        pilot_samples = np.bincount(strata, minlength=len(new_patients))
-        # How many of the new patients each of the pilot's samples stands for.
-        stands_for = (new_patients / np.maximum(pilot_samples, 1))[strata]
-
-        def count_patients(among: Mask | None) -> Floats:
-            counted = stands_for if among is None else stands_for[among]
-            return np.full_like(self.estimate, counted.sum())
-
-        new_cases = self._cases_among(count_patients)
-        if self.metric.is_share:
-            return _binomial_variance(self.estimate, new_cases)
-        in_the_pilot = (self.influence**2).sum(axis=-1)
-        return in_the_pilot * self.independent_cases / new_cases
 
     def for_swapped_roles(self, folds: Floats) -> Floats:
         """The factor on Nadeau and Bengio's variance for samples that also train each other.

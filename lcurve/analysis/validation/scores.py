@@ -98,7 +98,8 @@ def score(metric: Metric, patients: ValidationSet, level: float = LEVEL) -> Esti
         lower, upper = logit_interval(estimate, variance, level)
     else:
         # A perfect ranking has no variance to show, so it too is taken as a share of its cases.
-        cases = cases if metric.is_pairwise else min(cases, _trials(metric, tests))
+        if not metric.is_pairwise and variance <= ROUNDING**2:
+            cases = min(cases, _trials(metric, tests))
         variance, lower, upper = _wilson(estimate, variance, cases, level)
     lower, upper = min(lower, estimate), max(upper, estimate)
     return Estimate(estimate, variance, lower, upper, influence, cases)
