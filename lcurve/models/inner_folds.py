@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state
 
 from lcurve.arrays import Indices
-from lcurve.outcomes import strata_of
+from lcurve.outcomes import kind_of_target, strata_of
 
 InnerSplit = tuple[Indices, Indices]
 
@@ -23,8 +23,9 @@ def inner_splits(
     cannot be both learned and tested, so it stays in every training part. The list is empty when
     no class has two groups. The strata of other outcomes only even the folds out.
     """
-    are_classes = np.asarray(y).dtype.kind not in "fV"
-    labels = np.unique(y if are_classes else strata_of(y), return_inverse=True)[1]
+    y = np.asarray(y)
+    are_classes = kind_of_target(y).has_classes
+    labels = np.unique(strata_of(y), return_inverse=True)[1]
     members = np.arange(len(labels)) if groups is None else np.asarray(groups)
     members = np.unique(members, return_inverse=True)[1]
     holds = np.zeros((members.max() + 1, labels.max() + 1), dtype=bool)

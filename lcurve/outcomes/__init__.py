@@ -18,8 +18,11 @@ def kind_of(attributes: Any) -> type[Outcome]:
     return OUTCOMES[attributes.get("outcome", Classes.name)]
 
 
+def kind_of_target(y: NDArray[Any]) -> type[Outcome]:
+    """The outcome of a `y` as estimators get it, which is all that scikit-learn tells them."""
+    return next(kind for kind in OUTCOMES.values() if kind.is_target(y))
+
+
 def strata_of(y: NDArray[Any]) -> Codes:
-    """What splits keep in proportion, for a `y` as estimators get it."""
-    if y.dtype.names:
-        return Survival(y).strata
-    return Response(y).strata if y.dtype.kind == "f" else y
+    """What splits keep in proportion."""
+    return kind_of_target(y).strata_of(y)

@@ -46,6 +46,17 @@ class TestSet(NamedTuple):
     """Whether the scheme's test sets are large enough to rank samples within."""
 
 
+class Estimators(NamedTuple):
+    """Another library's estimators for an outcome."""
+
+    noun: str
+    example: str
+    mixin: str
+    """The class that one derives from."""
+    tag: str | None
+    """Its `estimator_type` in scikit-learn, if that has one for it."""
+
+
 class Simulated(NamedTuple):
     """Made-up patients, whose genes follow their labels or their risks."""
 
@@ -68,6 +79,9 @@ class Outcome(ABC):
     has_classes: ClassVar[bool] = False
     held_to_range: ClassVar[str | None] = None
     """The variable of predictions, if these are to stay within the range of the training `y`."""
+    predicts_risk: ClassVar[bool] = False
+    """An estimator gives a risk, on a scale of its own, and not the outcome's value."""
+    estimators: ClassVar[Estimators]
     variables: ClassVar[tuple[Variable, ...]]
     metrics: ClassVar[Mapping[str, Metric]]
     default_metric: ClassVar[str]
@@ -80,6 +94,25 @@ class Outcome(ABC):
 
     y: NDArray[Any]
     """As estimators take it."""
+
+    @staticmethod
+    @abstractmethod
+    def is_target(y: NDArray[Any]) -> bool:
+        """Whether this `y`, as an estimator gets it, is an outcome of this kind."""
+
+    @classmethod
+    def strata_of(cls, y: NDArray[Any]) -> Codes:
+        return cls(y).strata
+
+    @staticmethod
+    def can_train_on(y: NDArray[Any]) -> bool:
+        """Whether an inner fold that trains on these samples is worth fitting."""
+        return True
+
+    @staticmethod
+    @abstractmethod
+    def tuning_score(y: NDArray[Any], predicted: NDArray[Any]) -> float:
+        """What tuning maximises."""
 
     @classmethod
     @abstractmethod

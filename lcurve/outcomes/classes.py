@@ -12,7 +12,16 @@ from numpy.typing import NDArray
 from lcurve.arrays import Codes, Floats
 from lcurve.errors import InputError
 from lcurve.outcomes import class_metrics
-from lcurve.outcomes.base import Columns, Outcome, Sheet, Simulated, Stored, TestSet, by_name
+from lcurve.outcomes.base import (
+    Columns,
+    Estimators,
+    Outcome,
+    Sheet,
+    Simulated,
+    Stored,
+    TestSet,
+    by_name,
+)
 from lcurve.outcomes.class_metrics import SMALLEST_PROBABILITY
 from lcurve.outcomes.metric import FIT_SECONDS, Metric
 from lcurve.outcomes.predictions import Predictions, balancing_weights, sums_by
@@ -32,6 +41,9 @@ class Classes(Outcome):
     noun = "classes"
     keys = ("label",)
     has_classes = True
+    estimators = Estimators(
+        "scikit-learn classifier", "sklearn.svm:LinearSVC", "ClassifierMixin", tag="classifier"
+    )
     variables = (
         cell_number("accuracy", "Share of test samples classified correctly"),
         cell_number("balanced_accuracy", "Mean recall over the classes in the test set"),
@@ -58,6 +70,19 @@ class Classes(Outcome):
 
     names: NDArray[np.object_]
     """Sorted. `y` holds positions in it."""
+
+    @staticmethod
+    def is_target(y: NDArray[Any]) -> bool:
+        return y.dtype.kind not in "fV"
+
+    @classmethod
+    def strata_of(cls, y: NDArray[Any]) -> Codes:
+        return y
+
+    @staticmethod
+    def tuning_score(y: NDArray[Any], predicted: NDArray[Any]) -> float:
+        """Accuracy."""
+        return float(np.mean(predicted == y))
 
     @classmethod
     def of(cls, labels: Any) -> Self:

@@ -12,6 +12,7 @@ from lcurve.arrays import Codes, Floats
 from lcurve.errors import InputError
 from lcurve.outcomes.base import (
     Columns,
+    Estimators,
     Outcome,
     Sheet,
     Simulated,
@@ -85,6 +86,9 @@ class Response(Outcome):
     noun = "a number"
     keys = ("response",)
     held_to_range = "predicted_response"
+    estimators = Estimators(
+        "scikit-learn regressor", "sklearn.svm:SVR", "RegressorMixin", tag="regressor"
+    )
     variables = (
         cell_number("r2", "Share of the test set's variance that the predictions explain"),
         cell_number("rmse", "Root mean squared error"),
@@ -118,6 +122,15 @@ class Response(Outcome):
     )  # fmt: skip
     default_metric = ranking_metric = "r2"
     summary_metrics = ("r2", "rmse")
+
+    @staticmethod
+    def is_target(y: NDArray[Any]) -> bool:
+        return y.dtype.kind == "f"
+
+    @staticmethod
+    def tuning_score(y: NDArray[Any], predicted: NDArray[Any]) -> float:
+        """Minus the mean squared error."""
+        return -float(np.mean((predicted - y) ** 2))
 
     @classmethod
     def read_columns(cls, sheet: Sheet) -> Columns:

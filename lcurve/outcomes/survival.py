@@ -14,6 +14,7 @@ from lcurve.errors import InputError
 from lcurve.outcomes import survival_sheet
 from lcurve.outcomes.base import (
     Columns,
+    Estimators,
     Outcome,
     Sheet,
     Simulated,
@@ -239,6 +240,13 @@ class Survival(Outcome):
     name = "survival"
     noun = "a time to an event"
     keys = ("time", "event")
+    predicts_risk = True
+    estimators = Estimators(
+        "scikit-survival estimator",
+        "sksurv.ensemble:RandomSurvivalForest",
+        "SurvivalAnalysisMixin",
+        tag=None,
+    )
     variables = (
         cell_number("concordance", "Share of comparable test pairs in the right order"),
         Variable(
@@ -269,6 +277,19 @@ class Survival(Outcome):
     # Survival is never predicted very well, so its cohorts lie closer together.
     cohort_sd = 0.08
     summary_metrics = ("concordance",)
+
+    @staticmethod
+    def is_target(y: NDArray[Any]) -> bool:
+        return y.dtype.kind == "V"
+
+    @staticmethod
+    def can_train_on(y: NDArray[Any]) -> bool:
+        return bool(y["event"].any())
+
+    @staticmethod
+    def tuning_score(y: NDArray[Any], predicted: NDArray[Any]) -> float:
+        """Concordance, which is that of chance where no pair can be compared."""
+        return float(np.nan_to_num(concordance(y, predicted), nan=0.5))
 
     @classmethod
     def read_columns(cls, sheet: Sheet) -> Columns:

@@ -13,7 +13,8 @@ from sklearn.pipeline import Pipeline
 from lcurve.arrays import Floats, Matrix
 from lcurve.models.inner_folds import inner_splits
 from lcurve.models.risk_scores import HazardScale, final_step, risk_score
-from lcurve.outcomes.survival import concordance
+from lcurve.outcomes import kind_of_target
+from lcurve.outcomes.base import Outcome
 from lcurve.pipeline.decisions import decide
 from lcurve.pipeline.stages import Stage
 from lcurve.steps.covariates import on_genes, unwrapped
@@ -33,6 +34,10 @@ class Samples:
     y: NDArray[Any]
     groups: NDArray[Any]
     n_covariates: int = 0
+
+    @property
+    def kind(self) -> type[Outcome]:
+        return kind_of_target(self.y)
 
 
 @dataclass(frozen=True)
@@ -80,7 +85,7 @@ def tune_and_fit(
         best = _search(pipeline, dict(axes.values()), data, fit_params, rule, seed)
         pipeline.set_params(**best)
 
-    if method.recipe is None and data.y.dtype.names:
+    if method.recipe is None and data.kind.predicts_risk:
         before = Pipeline(steps) if steps else None
         estimator = HazardScale(estimator, preprocessor=before, random_state=seed)
         outside, tunes_itself = [], True
@@ -122,8 +127,7 @@ def _search(
 ) -> dict[str, Any]:
     """The first of the candidates with the best mean score over the inner folds."""
     splits = inner_splits(data.y, data.groups, INNER_FOLDS, seed)
-    if data.y.dtype.names:
-        splits = [(train, test) for train, test in splits if data.y["event"][train].any()]
+    splits = [(train, test) for train, test in splits if data.kind.can_train_on(data.y[train])]
     if not splits or all(len(values) == 1 for values in grid.values()):
         return {path: values[0] for path, values in grid.items()}
 
@@ -139,13 +143,11 @@ def _search(
 
 
 def _score(estimator: Any, X: Matrix, y: NDArray[Any], rule: Rule | None) -> float:
-    """Concordance, minus the squared error, accuracy, or by a `rule` minus the expected cost."""
-    if y.dtype.names:
-        return float(np.nan_to_num(concordance(y, risk_score(estimator, X)), nan=0.5))
-    if y.dtype.kind == "f":
-        return -float(np.mean((np.ravel(estimator.predict(X)) - y) ** 2))
+    """The outcome's own score for tuning, or by a `rule` minus the expected cost."""
     if rule is None:
-        return float(np.mean(np.ravel(estimator.predict(X)) == y))
+        kind = kind_of_target(y)
+        predicted = risk_score(estimator, X) if kind.predicts_risk else estimator.predict(X)
+        return kind.tuning_score(y, np.ravel(predicted))
     weights, costs = rule
     seen = estimator.classes_
     decisions = decide(estimator.predict_proba(X), weights[seen], costs[seen])[0]

@@ -21,17 +21,6 @@ from lcurve.text import listing, suggestion
 # Set at each fit, so they are neither the user's to choose nor part of a model's identity.
 _MANAGED = ("preprocessor",)
 
-# What another library's estimator for each outcome is called, an example, and how to write one.
-_FOREIGN = {
-    "classes": ("scikit-learn classifier", "sklearn.svm:LinearSVC", "ClassifierMixin"),
-    "response": ("scikit-learn regressor", "sklearn.svm:SVR", "RegressorMixin"),
-    "survival": (
-        "scikit-survival estimator",
-        "sksurv.ensemble:RandomSurvivalForest",
-        "SurvivalAnalysisMixin",
-    ),
-}
-
 
 @dataclass(frozen=True)
 class Stage:
@@ -147,7 +136,8 @@ def method_stage(
 
 def _given_estimator(method: Any, params: Mapping[str, Any], outcome: str, ours: list[str]) -> Any:
     """A fresh copy of an estimator given as an import path, a class or an object."""
-    found, (kind, example, mixin) = method, _FOREIGN[outcome]
+    found = method
+    kind, example, mixin, _ = OUTCOMES[outcome].estimators
     if isinstance(method, str):
         if ":" not in method:
             advice = f"method is {method!r}. {suggestion(method, ours)}"
@@ -187,13 +177,13 @@ def _outcome_of(estimator: Any) -> str | None:
     estimator = final_step(estimator)
     if not hasattr(estimator, "predict"):
         return None
+    by_tag = {kind.estimators.tag: kind for kind in OUTCOMES.values()}
+    untagged = by_tag[None]
     # scikit-learn has no tag for survival, and some of scikit-survival's estimators are regressors.
-    kind = get_tags(estimator).estimator_type
-    if kind is None or any(
-        base.__name__ == _FOREIGN["survival"][2] for base in type(estimator).__mro__
-    ):
-        return "survival"
-    return {"classifier": "classes", "regressor": "response"}.get(kind)
+    if any(base.__name__ == untagged.estimators.mixin for base in type(estimator).__mro__):
+        return untagged.name
+    found = by_tag.get(get_tags(estimator).estimator_type)
+    return None if found is None else found.name
 
 
 def _configured(

@@ -1,9 +1,47 @@
 import ast
+import re
 from pathlib import Path
 
 import lcurve
 from lcurve.outcomes import OUTCOMES
 from lcurve.sweep.schemes import SCHEMES
+
+PACKAGE = Path(lcurve.__file__).parent
+
+
+def code_outside(*folders):
+    """Every node of every module but those of these folders, with its file."""
+    for file in PACKAGE.rglob("*.py"):
+        if file.parent.name not in folders:
+            for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+                yield file.relative_to(PACKAGE).as_posix(), node
+
+
+def test_nothing_guesses_the_outcome_from_the_type_of_its_values():
+    guess = re.compile(r"\by\)?\.dtype\.(names|kind|fields)$")
+    assert guess.search("data.y.dtype.names")
+    assert guess.search("np.asarray(y).dtype.kind")
+    # Kernels import nothing of ours, and so cannot ask.
+    found = [
+        f"{file}:{node.lineno}"
+        for file, node in code_outside("outcomes", "kernels")
+        if isinstance(node, ast.Attribute) and guess.search(ast.unparse(node))
+    ]
+    assert not found
+
+
+def test_only_estimators_and_figures_are_in_tables_keyed_by_outcome():
+    """An outcome cannot declare those, since they lie in the layers above it."""
+    found = set()
+    for file, node in code_outside("outcomes"):
+        if isinstance(node, ast.Dict) and node.keys:
+            keys = {getattr(key, "value", None) for key in node.keys}
+            if keys <= set(OUTCOMES):
+                found.add(file)
+    assert found == {
+        *("models/registry.py", "steps/recipes.py"),
+        *("report/cohort_report.py", "report/figures/predictions.py"),
+    }
 
 
 def test_nothing_tests_for_the_name_of_an_outcome_metric_or_scheme():
