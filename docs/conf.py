@@ -16,7 +16,15 @@ CONTENTS = {
         *("analysis", "locked-model"),
     ],
     "Prepare and run": [
-        *("inputs", "reads-to-counts", "inspection", "sweep-file", "clusters", "kubernetes"),
+        *(
+            "inputs",
+            "sheets",
+            "reads-to-counts",
+            "inspection",
+            "sweep-file",
+            "clusters",
+            "kubernetes",
+        ),
     ],
     "Evidence": [
         *("statistics", "forecast-model", "calibration", "performance", "../experiments/README"),

@@ -119,7 +119,7 @@ def main() -> None:
     random = np.random.default_rng(1)
     found, trials = [], []
     for cohort in cohorts():
-        if cohort.patients is not None:
+        if cohort.patients is not None and not cohort.patients.is_unique:
             found.append(hits(cohort, random))
         trials += alarms(cohort, random)
     header = ["cohort", "samples × genes", "repeated patients found", "wrong pairs", "stopped"]
