@@ -1,4 +1,4 @@
-"""The larger pilot to collect when this one cannot decide (equation 10)."""
+"""The larger pilot to collect when this one cannot decide (equation 11)."""
 
 import numpy as np
 from scipy import special
@@ -11,7 +11,7 @@ OUT_OF_REACH = 0.05
 """A goal is out of reach if no study has a better chance than this."""
 GROWTHS = np.array([1.5, 2, 3, 4])
 """How many times the pilot the next stage may be."""
-ROUND_SAMPLES = 5
+STAGE_ROUNDING = 5
 # A larger pilot always tells something.
 MOST_VARIANCE_LEFT = 0.99
 
@@ -22,7 +22,7 @@ def next_stage(promising: Choice, chance: float, most_cost: float | None) -> Nex
     `promising` is the study with the best `chance`. The stage is sequenced as it would be.
     """
     offers, pilot = promising.offers, promising.offers.inputs.pilot
-    samples = ROUND_SAMPLES * np.ceil(GROWTHS * pilot.samples / ROUND_SAMPLES)
+    samples = STAGE_ROUNDING * np.ceil(GROWTHS * pilot.samples / STAGE_ROUNDING)
     new_samples = samples - pilot.samples if pilot.is_own else samples
     depth, reads = _depth_for_genes(promising)
     cost = offers.costs.of_samples(new_samples, reads)

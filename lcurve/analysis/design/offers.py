@@ -145,7 +145,7 @@ class Offers:
         return (table["beats_chance"] & (table["N"] >= table["least_N"])).to_numpy()
 
     def chance(self, goal: Goal, rows: Rows, columns: Rows) -> Floats:
-        """That each of these studies succeeds (equations 7 and 9)."""
+        """That each of these studies succeeds (equations 7 and 8)."""
         scale, own = self.inputs.scale, self.candidates.own
         belief = Belief(own.centre[rows, None], own.below[rows, None], own.above[rows, None])
         least = -np.inf if goal.target is None else scale.angle(goal.target)

@@ -16,7 +16,7 @@ _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(40)
 
 
 def size_for_shrinkage(parameters: int, explained: float) -> int:
-    """The samples for so many unpenalised parameters, given Cox and Snell's R² (equation 11).
+    """The samples for so many unpenalised parameters, given Cox and Snell's R² (equation 10).
 
     >>> size_for_shrinkage(24, 0.288)
     623

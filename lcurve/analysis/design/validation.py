@@ -69,7 +69,7 @@ def patients_to_measure(
     [381.0, 141.0]
     """
     score = np.asarray(score, dtype=float)
-    # The interval is also wider when the estimate falls where the link is flatter (equation 8).
+    # The interval is also wider when the estimate falls where the link is flatter (equation 9).
     link, step = precision.link, EDGE**0.5
     slopes = [link.slope(link.score(link.of(score) + side * step)) for side in (-1, 1)]
     stretch = np.log(slopes[0] / slopes[1]) / step

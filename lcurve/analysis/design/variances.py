@@ -24,7 +24,7 @@ SLOPES = np.geomspace(0.5, 4, 25)
 SQUARED_ERROR_NOISE = 14.0
 # The same for a share that is not binomial, such as a ranking, over its independent cases.
 SHARE_NOISE = 2.0
-STEP = 1e-7
+DERIVATIVE_STEP = 1e-7
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ def cutoff_effect(measured: Measured) -> tuple[Floats, Floats]:
     found, alarms = _rates_by_separation(measured)
     score = _score_of_rates(metric, found, alarms, prevalence)
     # A cut-off that slips moves both rates alike on the probit scale.
-    moved = [special.ndtr(special.ndtri(rate) + STEP) for rate in (found, alarms)]
+    moved = [special.ndtr(special.ndtri(rate) + DERIVATIVE_STEP) for rate in (found, alarms)]
     angle = Link("angle").of
     score_moves = angle(_score_of_rates(metric, moved[0], moved[1], prevalence)) - angle(score)
     if metric.at_specificity is not None:
@@ -235,12 +235,18 @@ def _of_calls(
     prevalence = measured.metric.prevalence or prevalence
     found, alarms = _rates_by_separation(measured)
     score = _score_of_rates(metric, found, alarms, prevalence)
-    by_found = (_score_of_rates(metric, found + STEP, alarms, prevalence) - score) / STEP
-    by_alarms = (_score_of_rates(metric, found, alarms + STEP, prevalence) - score) / STEP
+    by_found = (
+        _score_of_rates(metric, found + DERIVATIVE_STEP, alarms, prevalence) - score
+    ) / DERIVATIVE_STEP
+    by_alarms = (
+        _score_of_rates(metric, found, alarms + DERIVATIVE_STEP, prevalence) - score
+    ) / DERIVATIVE_STEP
     variance = by_found**2 * found * (1 - found) / case_share
     variance += by_alarms**2 * alarms * (1 - alarms) / (1 - case_share)
     if sampling == CONSECUTIVE:
-        by_share = (_score_of_rates(metric, found, alarms, prevalence + STEP) - score) / STEP
+        by_share = (
+            _score_of_rates(metric, found, alarms, prevalence + DERIVATIVE_STEP) - score
+        ) / DERIVATIVE_STEP
         variance += by_share**2 * prevalence * (1 - prevalence)
     return score, variance / (4 * score * (1 - score))
 
@@ -256,7 +262,7 @@ def _rates_by_separation(measured: Measured) -> tuple[Floats, Floats]:
     else:
         alarms = special.ndtri(measured.rates).mean() - SEPARATIONS / 2
     rates = special.ndtr([alarms + SEPARATIONS, alarms])
-    found, alarms = np.clip(rates, 10 * STEP, 1 - 10 * STEP)
+    found, alarms = np.clip(rates, 10 * DERIVATIVE_STEP, 1 - 10 * DERIVATIVE_STEP)
     return found, alarms
 
 
