@@ -180,7 +180,7 @@ def test_scikit_survival_estimators_go_by_import_path(path, params, is_cox):
         (
             {"method": "random_forest"},
             {"outcome": "survival"},
-            "of 'elastic_net', 'xgboost'.*sksurv",
+            "'ridge', 'elastic_net', 'xgboost'.*sksurv",
         ),
         ({"method": "sklearn.svm:SVC"}, {"outcome": "response"}, "not a scikit-learn regressor"),
         ({"method": "sklearn.svm:SVR"}, {"outcome": "survival"}, "not a scikit-survival estimator"),
