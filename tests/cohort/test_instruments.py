@@ -204,6 +204,18 @@ def test_bio_rads_table(save, undetected):
     assert_values(read(save("cq.csv", text), None), expected, "ready")
 
 
+def test_wells_of_two_visits_are_not_replicates():
+    table = with_rows(wells().assign(Visit=1), wells().assign(Visit=2))
+    with pytest.raises(InputError, match="'P01' has a second value for 'ACTB'"):
+        read(table, SHEET)
+    assert_values(read(table.assign(Visit=1), SHEET), CT, "ready")
+
+
+def test_a_matrix_of_cycles_with_999_is_not_taken_for_linear():
+    with pytest.raises(InputError, match="qPCR cycles, with 999"):
+        read(CT.mask(CT > 27, 999), SHEET)
+
+
 def test_a_file_for_each_plate(save, tmp_path):
     for plate, rows in enumerate((wells()[:10], wells()[10:])):
         save(f"plate{plate}.csv", rows.to_csv(index=False))
@@ -262,7 +274,8 @@ def test_maxquants_decoys_and_contaminants():
     files = "maxquant-decoys", "proteinGroups.txt", "s.csv"
     assert_values(dataset := case(*files), expected, "linear")
     assert "Left out 4 rows of decoys" in notes(dataset)
-    assert case(*files, annotations=False).sizes["gene"] == 20
+    assert (whole := case(*files, annotations=False)).sizes["gene"] == 20
+    assert read(whole, None).sizes["gene"] == 20
     trimmed = table.iloc[:, :6].set_axis(SAMPLES, axis=1).rename_axis("id")
     assert read(trimmed, SHEET, values="linear").sizes["gene"] == 16
 
@@ -308,6 +321,11 @@ def test_a_measure_of_maxquant_is_chosen_by_layer_or_by_the_sheet():
     sheet = SHEET.assign(sample="Intensity " + SHEET["sample"])
     assert_values(read(table, sheet), (INTENSITIES + 1).add_prefix("Intensity ", axis=0), "linear")
     assert_values(read(np.log2(table), SHEET), np.log2(INTENSITIES), "ready")
+
+
+def test_a_column_of_intensities_beside_the_sheets_samples_is_not_the_matrix():
+    table = (INTENSITIES.T + 0.5).rename_axis("Protein").assign(**{"Pool Intensity": 7})
+    assert_values(read(table, SHEET, values="linear"), INTENSITIES + 0.5, "linear")
 
 
 def test_fragpipes_contaminants_and_spectronauts_gaps():

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from lcurve.arrays import row_blocks
 from lcurve.cohort.gene_ids import GeneIds
 from lcurve.cohort.read.headings import gene_detail, is_decoy, is_tally, is_trait, plain
+from lcurve.cohort.read.matrix import Matrix
 from lcurve.cohort.settings import PROTEIN_CODING, Data
 from lcurve.errors import InputError
 from lcurve.text import counted, listing
@@ -28,9 +29,10 @@ _MANGLED = re.compile(
 
 
 def choose_genes(
-    found: pd.DataFrame, traits: Collection[int], data: Data, source: str
+    matrix: Matrix, traits: Collection[int], data: Data
 ) -> tuple[NDArray[np.intp], pd.DataFrame, list[str]]:
     """The positions of the genes to keep, sorted by id; their details; and notes."""
+    found, source = matrix.columns, matrix.source
     ids = found.index.to_numpy(dtype=object, copy=True)
     for name in found.columns:
         if plain(name) == "entrezgeneid":  # cBioPortal gives some genes no symbol
@@ -52,7 +54,9 @@ def choose_genes(
         nameless |= (is_word := ids == word) & (is_word.sum() > 1)
     if nameless.any():
         notes.append(f"Left out {counted(ids[nameless], 'gene')} with no id.")
-    decoys = np.array([is_decoy(gene) for gene in ids]) & (data.annotations is not False)
+    # A store opens whole, with whatever was kept when it was made.
+    keeps_decoys = matrix.is_store or data.annotations is False
+    decoys = np.array([is_decoy(gene) and not keeps_decoys for gene in ids], dtype=bool)
     if decoys.any():
         notes.append(f"Left out decoys and contaminants: {listing(ids[decoys], 4)}.")
     keep = ~summary & ~nameless & ~decoys

@@ -48,7 +48,7 @@ def read_cohort(
     samples = join(matrix, positions, sheets, data)
     traits = find_traits(matrix, samples.positions, samples.sheet, data)
     samples.add_columns(trait_columns(matrix, samples.positions, traits, data), replace=False)
-    columns, genes, gene_notes = choose_genes(matrix.columns, traits, data, matrix.source)
+    columns, genes, gene_notes = choose_genes(matrix, traits, data)
 
     names = pd.Index(samples.names, dtype=object)
     order = np.argsort(names)

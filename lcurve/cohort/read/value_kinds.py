@@ -37,6 +37,8 @@ _MOVING_TOGETHER = 0.3
 # No library has so many reads. Sums of base coverage and of intensities do.
 _LARGEST_LIBRARY = 1e9
 _JUDGED_VALUES = 2**20
+_LAST_CYCLE = 50
+_UNDETECTED = 999
 _LARGEST_PERCENTAGE = 101  # allowing for rounding
 _NO_PROPORTION = '{:g} is neither a fraction nor a percentage. Try values = "linear".'
 
@@ -211,6 +213,16 @@ def _inferred(values: NDArray[Any], doubt: str | None) -> tuple[str, str]:
         np.array_equal(values[rows], np.rint(values[rows]), equal_nan=True)
         for rows in row_blocks(values)
     )
+    if (
+        most == _UNDETECTED
+        and not are_whole
+        and not ((values > _LAST_CYCLE) & (values < most)).any()
+    ):
+        raise InputError(
+            f"The values look like qPCR cycles, with {_UNDETECTED} for a well that failed. "
+            f"Write 40 in its place and set {data_key('values')} to ready, or give the "
+            "instrument's long table."
+        )
     # Whole numbers with a negative among them are faulty counts, unless they are copy-number calls.
     if are_whole and least < 0 and not (least >= -2 and most <= 2):
         return "counts", "are whole numbers"

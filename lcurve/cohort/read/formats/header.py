@@ -15,7 +15,6 @@ from lcurve.cohort.read.sheet_columns import as_text
 
 COMMENT = re.compile(r'\s*"?(#|!series_|!sample_)', re.IGNORECASE)
 
-_DELIMITERS = ["\t", ";", ",", "|", " "]
 _SAMPLE_CHARACTERS = 2**16
 
 
@@ -31,9 +30,9 @@ def extent(cells: list[str]) -> int:
     return next((at for at in range(len(cells), 0, -1) if cells[at - 1].strip()), 0)
 
 
-def delimiter_of(lines: list[str]) -> str:
+def delimiter_of(lines: list[str], choices: str = "\t;,| ") -> str:
     """CleverCSV's answer, which titles and ragged rows do not defeat. One column needs none."""
-    dialect = clevercsv.Detector().detect("".join(lines)[:_SAMPLE_CHARACTERS], _DELIMITERS)
+    dialect = clevercsv.Detector().detect("".join(lines)[:_SAMPLE_CHARACTERS], list(choices))
     return dialect.delimiter if dialect and dialect.delimiter else "\t"
 
 

@@ -29,6 +29,7 @@ from lcurve.cohort.read.formats.long_values import (
     cells_where,
     read_values,
 )
+from lcurve.cohort.read.headings import plain
 from lcurve.cohort.read.matrix import Matrix, axis
 from lcurve.cohort.read.sheet_columns import texts
 from lcurve.cohort.read.value_kinds import compact, kind_of_amounts
@@ -38,6 +39,12 @@ from lcurve.errors import InputError
 from lcurve.text import counted, data_key, joined, listing
 
 _PLATES = ("plateid", "plate")
+# Wells that differ in one of these are not replicates, whatever their sample is called.
+_OCCASIONS = (
+    *("biologicalsetname", "biogroupname", "group", "condition", "treatment", "tissue"),
+    *("visit", "timepoint", "time", "day", "week"),
+)
+_CELL = "_cell"
 # A column describes the samples if nearly all of them have a single value in it.
 _NEARLY_ALL = 0.9
 
@@ -94,14 +101,9 @@ def pivoted(layout: Layout, measurements: Iterable[pa.Table], data: Data) -> Mat
         is_listed.flat[cell_of] = True
         grid[~is_listed] = 0
 
-    is_counted = np.ones(len(table), dtype=bool) if form.is_of_wells else ~np.isnan(values)
-    is_repeat = pd.Series(cell_of[is_counted]).duplicated().to_numpy()
-    repeats = table[is_counted][is_repeat]
-    objections = {}
-    if not (form.is_of_wells or data.average_replicates):
-        objections = _objections(repeats, layout)
-    elif len(repeats):
-        notes.append(f"Averaged the replicates of {counted(repeats[SAMPLE].nunique())}.")
+    objections = _judge_repeats(
+        table, cell_of, ~np.isnan(values) | is_undetected, layout, data, notes
+    )
 
     rows = axis(texts(samples), _about_samples(table, row_of, layout))
     left_out = set(found[SAMPLE].cat.categories) - set(samples)
@@ -184,6 +186,28 @@ def _means(cell_of: Indices, values: Floats, shape: tuple[int, int]) -> Floats:
     counts = np.bincount(cell_of[is_known], minlength=size)
     with np.errstate(invalid="ignore"):
         return (sums / counts).reshape(shape)
+
+
+def _judge_repeats(
+    table: pd.DataFrame,
+    cell_of: Indices,
+    has_value: Mask,
+    layout: Layout,
+    data: Data,
+    notes: list[str],
+) -> dict[str, str]:
+    """The objections to samples whose values were averaged, and may not be replicates."""
+    table = table[has_value].assign(**{_CELL: cell_of[has_value]})
+    is_repeat = table.duplicated(_CELL)
+    doubtful = is_repeat
+    if layout.form.is_of_wells:
+        named = (*_OCCASIONS, *map(plain, data.columns))
+        occasion = [_CELL, *table.columns.intersection(named).difference(_PLATES)]
+        doubtful = is_repeat & ~table.duplicated(occasion)
+    objections = {} if data.average_replicates else _objections(table[doubtful], layout)
+    if averaged := set(texts(table[SAMPLE][is_repeat].unique())) - set(objections):
+        notes.append(f"Averaged the replicates of {counted(averaged)}.")
+    return objections
 
 
 def _objections(repeats: pd.DataFrame, layout: Layout) -> dict[str, str]:

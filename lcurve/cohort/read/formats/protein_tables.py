@@ -59,7 +59,10 @@ _TABLES = (
         ("peptidesequence", "proteinid", "protein"),
         (
             Measure("MaxLFQ Intensity", r"(.+).MaxLFQ.Intensity"),
-            Measure("Intensity", r"(?!.*(?:MaxLFQ|Unique|Total).Intensity)(.+).Intensity"),
+            Measure(
+                "Intensity",
+                r"(?!.*(?:MaxLFQ|Unique|Total|Razor|Mean|Median).Intensity)(.+).Intensity",
+            ),
             Measure(
                 "Spectral Count",
                 r"(?!Combined|.*(?:Unique|Total).Spectral)(.+).Spectral.Count",
@@ -96,6 +99,9 @@ def read_protein_table(columns: Columns, sheet: Sheet | None, data: Data) -> Mat
     if data.gene_column is not None:
         id_at = columns.named(data.gene_column, "gene_column")
     listed = set() if sheet is None else set(sheet.cells.to_numpy().ravel())
+    measured = {id_at, *(at for samples in found.values() for at in samples)}
+    if sum(x in listed for at, x in enumerate(columns.header) if x and at not in measured) > 1:
+        return None  # the sheet's samples are other columns
     measure = _chosen(found, columns, listed, data)
     samples = found[measure]
     # A sheet may give the whole headings.

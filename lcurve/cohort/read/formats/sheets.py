@@ -14,7 +14,7 @@ from lcurve.cohort.read.formats.files import (
     split_worksheet,
     suffix_of,
 )
-from lcurve.cohort.read.formats.header import extent, split
+from lcurve.cohort.read.formats.header import delimiter_of, extent, split
 from lcurve.cohort.read.formats.portals import geo_sheet, is_geo, read_cls
 from lcurve.cohort.read.formats.table import Table, open_table
 from lcurve.cohort.read.headings import names_ids, plain
@@ -85,7 +85,7 @@ def read_list_rows(given: str, encoding: str | None) -> list[list[str]]:
         with open_text(location, encoding) as (stream, _):
             lines = stream.read(LARGEST_SHEET).removeprefix("\ufeff").splitlines()
         lines = [line for line in lines if not line.startswith("#")]
-        delimiter = next((mark for mark in "\t;" if any(mark in line for line in lines)), ",")
+        delimiter = delimiter_of([f"{line}\n" for line in lines], "\t;,")
         rows = [split(line, delimiter) for line in lines]
     rows = [[as_text(cell) for cell in row] for row in rows]
     return [row for row in rows if any(row) and not row[0].startswith("#")]
