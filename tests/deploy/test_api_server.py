@@ -83,10 +83,21 @@ def test_the_launcher_finds_room_when_workers_have_filled_every_node(plane, name
     eventually(lambda: all("conditions" in pod["status"] for pod in namespace.pods("worker")), 60)
     assert None in nodes("worker")
 
-    namespace.deploy(sweep=SWEEP)
-    eventually(
-        lambda: nodes("launcher") == [files_node], 60, lambda: namespace.launcher(3)["status"]
-    )
+    def launcher_nodes():
+        # A kubelet would end the Pods that were pre-empted or replaced.
+        for name, pod in namespace.all("pods").items():
+            if "deletionTimestamp" in pod["metadata"]:
+                path = f"/api/v1/namespaces/{namespace.name}/pods/{name}?gracePeriodSeconds=0"
+                plane.request("DELETE", path)
+        return nodes("launcher")
+
+    # An upgrade replaces the launcher, while waiting workers compete for the room that it leaves.
+    for revision in (3, 4):
+        namespace.deploy(sweep=SWEEP)
+        requests = namespace.launcher(revision)["spec"]["containers"][0]["resources"]["requests"]
+        assert requests == {"cpu": "1", "memory": "4Gi"}
+        eventually(lambda: launcher_nodes() == [files_node], 90, launcher_nodes)
+    assert nodes("files") == [files_node]
 
 
 def test_scaling_by_hand_neither_blocks_nor_is_undone_by_an_upgrade(namespace):

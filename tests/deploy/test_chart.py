@@ -16,9 +16,9 @@ def template(tmp_path_factory):
     require("helm")
     tools = Tools(tmp_path_factory.mktemp("home"))
 
-    def attempt(*values, sweep=SWEEP, release="brca"):
+    def attempt(*values, sweep=SWEEP, release="brca", helm="helm"):
         options = [f"--set={value}" for value in ("image=lcurve:test", *values)]
-        command = ["helm", "template", release, CHART, "--set-file=sweep=/dev/stdin", *options]
+        command = [helm, "template", release, CHART, "--set-file=sweep=/dev/stdin", *options]
         return tools.attempt(*command, given=sweep)
 
     return attempt
@@ -54,18 +54,31 @@ def test_every_pod_is_confined(default):
 
 
 @pytest.mark.parametrize("values", [(), ("files.enabled=false",)])
-def test_all_that_a_container_may_use_is_requested_once(template, values):
-    containers = (c for pod in pods(template(*values)).values() for c in pod["spec"]["containers"])
-    resources = {container["name"]: container["resources"] for container in containers}
-    if not values:
-        assert resources["launcher"]["requests"] == {"cpu": "0", "memory": "0"}
-        resources["launcher"]["requests"] = resources.pop("room-for-launcher")["requests"]
-    for each in resources.values():
-        assert each["requests"] == each["limits"]
+def test_every_container_requests_all_that_it_may_use(template, values):
+    """A Pod that uses more than it requests is the first to be evicted."""
+    for pod in pods(template(*values)).values():
+        for container in pod["spec"]["containers"]:
+            assert container["resources"]["requests"] == container["resources"]["limits"]
+
+
+def test_only_workers_have_a_low_priority_and_it_can_be_left_out(template, default):
+    [priority] = objects(default, "PriorityClass")
+    classes = {name: pod["spec"].get("priorityClassName") for name, pod in pods(default).items()}
+    assert classes.pop("worker") == priority["metadata"]["name"]
+    assert set(classes.values()) == {None}
+    assert "riorityClass" not in template("workers.lowPriority=false").stdout
+
+
+@pytest.mark.parametrize("sweep", [SWEEP, ""])
+def test_helm_before_3_17_is_told_to_upgrade(template, sweep):
+    require("helm-3.16", "helm-3.17")
+    assert "needs Helm 3.17 or later" in template(sweep=sweep, helm="helm-3.16").stderr
+    assert set(pods(template(sweep=sweep, helm="helm-3.17"))) == set(pods(template(sweep=sweep)))
 
 
 def test_nothing_is_exposed_or_granted(default):
     kinds = {"Deployment", "Job", "ConfigMap", "Secret", "PersistentVolumeClaim", "NetworkPolicy"}
+    kinds.add("PriorityClass")
     [service] = [item for item in objects(default) if item["kind"] not in kinds]
     assert service["spec"]["type"] == "ClusterIP"
     assert [port["port"] for port in service["spec"]["ports"]] == [8786]

@@ -24,6 +24,9 @@ workers:
   threads: 1
   # Dask's limit for each worker. Its Pod gets 256 MiB more, for the process that watches it.
   memoryGiB: 4
+  # Workers make way for the launcher, and for any other Pod. This makes a PriorityClass, which
+  # takes rights over the whole cluster. Without them, set it to false.
+  lowPriority: true
   nodeSelector: {}
   tolerations: []
 
@@ -44,7 +47,7 @@ launcher:
   tolerations: []
 
 # An idle Pod on the volume, for copying data in and for `lcurve summary` and `lcurve report`.
-# It is scheduled like the launcher, since the two must share a node, and it keeps room there for it.
+# It is scheduled like the launcher, since the two must share a node.
 files:
   enabled: true
   memory: 2Gi

@@ -32,7 +32,7 @@ nodeSelector: {{ toJson (last .).nodeSelector }}
 tolerations: {{ toJson (last .).tolerations }}
 {{- end }}
 
-{{/* (context, CPUs, memory), and true if another Pod has requested these on its behalf */}}
+{{/* (context, CPUs, memory) */}}
 {{- define "lcurve.container" -}}
 {{- $values := (first .).Values -}}
 {{- $size := dict "cpu" (toString (index . 1)) "memory" (index . 2) | toJson -}}
@@ -43,7 +43,7 @@ securityContext:
   readOnlyRootFilesystem: true
   capabilities: {drop: [ALL]}
 resources:
-  requests: {{ if eq (toString (last .)) "true" }}{cpu: "0", memory: "0"}{{ else }}{{ $size }}{{ end }}
+  requests: {{ $size }}
   limits: {{ $size }}
 terminationMessagePolicy: FallbackToLogsOnError
 {{- end }}
@@ -100,4 +100,11 @@ affinity:
           matchLabels: {{- include "lcurve.release" . | nindent 12 }}
           matchExpressions:
             - {key: app.kubernetes.io/component, operator: In, values: [launcher, files]}
+{{- end }}
+
+{{/* The workers' PriorityClass, or nothing. Values that an older release left may lack the key. */}}
+{{- define "lcurve.workerPriority" -}}
+{{- if ne (toString .Values.workers.lowPriority) "false" -}}
+{{ .Release.Namespace }}.{{ .Release.Name }}-worker
+{{- end -}}
 {{- end }}

@@ -26,10 +26,6 @@ spec:
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
             - {name: data, mountPath: /data}
-        # The launcher can run on this node only, which workers would else fill before it comes.
-        - name: room-for-launcher
-          {{- include "lcurve.container" (list . .Values.launcher.cpu .Values.launcher.memory) | nindent 10 }}
-          command: [sleep, infinity]
       volumes:
         - {name: tmp, emptyDir: {}}
         {{- include "lcurve.claimVolume" . | nindent 8 }}

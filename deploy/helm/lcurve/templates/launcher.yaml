@@ -39,7 +39,7 @@ spec:
       terminationGracePeriodSeconds: 60
       containers:
         - name: launcher
-          {{- include "lcurve.container" (list . .Values.launcher.cpu .Values.launcher.memory (and .Values.files.enabled (not $s3))) | nindent 10 }}
+          {{- include "lcurve.container" (list . .Values.launcher.cpu .Values.launcher.memory) | nindent 10 }}
           args:
             - lcurve
             - run

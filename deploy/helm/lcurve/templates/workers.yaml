@@ -22,6 +22,18 @@ spec:
       labels: {{- include "lcurve.labels" (list . "worker") | nindent 8 }}
     spec:
       {{- include "lcurve.pod" (list . $workers) | nindent 6 }}
+      {{- with include "lcurve.workerPriority" . }}
+      priorityClassName: {{ quote . }}
+      {{- end }}
+      # Fill the volume's node last, since the launcher can run nowhere else.
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels: {{- include "lcurve.labels" (list . "files") | nindent 20 }}
       containers:
         - name: worker
           {{- include "lcurve.container" (list . $workers.threads $podMemory) | nindent 10 }}
