@@ -2,6 +2,8 @@
 
 import gzip
 import importlib.util
+import os
+import shutil
 import subprocess
 
 import numpy as np
@@ -16,6 +18,15 @@ LENGTH = 75
 # Reads in each gene, for each row of the sheet. Every row also has 10 reads between the genes,
 # 5 of another organism and 5 of nothing but adapter.
 LANES = [("paired", [30, 0, 12]), ("paired", [5, 8, 0]), ("single", [3, 40, 17])]
+
+# Before the real STAR aligns, this notes how many samples are unpacked.
+WATCHED_STAR = """\
+#!/bin/sh
+case "$*" in
+    *readFilesIn*) find . -name '*.fastq' -printf '%h\\n' | sort -u | wc -l >> {notes} ;;
+esac
+exec {star} "$@"
+"""
 
 _spec = importlib.util.spec_from_file_location("tables", WORKFLOW / "tables.py")
 tables = importlib.util.module_from_spec(_spec)
@@ -61,7 +72,8 @@ def write_inputs(folder):
                 ((reverse_complement(piece) if mate else piece) + ADAPTERS[mate] + bases(LENGTH))
                 for piece in pieces
             )
-            quality = "I" * (LENGTH - 1) + "5"
+            # K is Q42. Only the second mates have a quality too low for Phred+64.
+            quality = ("AA,FF" if mate else "AAFFF").ljust(LENGTH, "K")
             text = "".join(
                 f"@{lane}.{n}\n{x[:LENGTH]}\n+\n{quality}\n" for n, x in enumerate(reads)
             )
@@ -74,16 +86,20 @@ def test_reads_become_a_cohort_with_the_true_counts(tmp_path):
     require("snakemake", "skewer", "STAR", "htseq-count")
     (given := tmp_path / "my reads").mkdir()
     write_inputs(given)
+    notes, star = tmp_path / "unpacked", tmp_path / "STAR"
+    star.write_text(WATCHED_STAR.format(notes=notes, star=shutil.which("STAR")))
+    star.chmod(0o755)
     files = {"sheet": "samples.csv", "genome": "genome.fa.gz", "gtf": "genes.gtf"}
-    command = ["snakemake", "-s", WORKFLOW / "Snakefile", "--cores", "1", "-d", tmp_path / "out"]
+    command = ["snakemake", "-s", WORKFLOW / "Snakefile", "--cores", "8", "-d", tmp_path / "out"]
     done = subprocess.run(
         [*command, "--config", *(f"{key}={given / name}" for key, name in files.items())],
-        env={"PATH": PATH, "HOME": str(tmp_path)},
+        env={"PATH": f"{tmp_path}{os.pathsep}{PATH}", "HOME": str(tmp_path)},
         capture_output=True,
         text=True,
         timeout=600,
     )
     assert done.returncode == 0, done.stderr
+    assert notes.read_text().split() == ["1", "1"]
 
     cohort = lcurve.ingest(tmp_path / "out/cohort.zarr")
     assert cohort["expression"].values.tolist() == [[35, 8, 12], [3, 40, 17]]
