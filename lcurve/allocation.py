@@ -31,7 +31,8 @@ def memory_limit() -> int:
         for name in ("memory.max", "memory.high", "memory.limit_in_bytes"):
             limits += _numbers(folder / name)
     job_cores = _slurm("CPUS_ON_NODE") or cores()
-    limits.append(2**20 * (_slurm("MEM_PER_NODE") or _slurm("MEM_PER_CPU") * job_cores))
+    # A job that was submitted from inside another may have both, and either may be its own.
+    limits += [2**20 * _slurm("MEM_PER_NODE"), 2**20 * _slurm("MEM_PER_CPU") * job_cores]
     return min(limit for limit in limits if limit > 0)
 
 

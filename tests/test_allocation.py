@@ -57,6 +57,7 @@ VERSION_1 = {
         (VERSION_1, {}, (3, 8 * GB)),
         ({}, {"CPUS_ON_NODE": 4, "MEM_PER_CPU": 1024}, (4, 4 * GB)),
         ({}, {"CPUS_ON_NODE": 4, "MEM_PER_NODE": 2048}, (4, 2 * GB)),
+        ({}, {"CPUS_ON_NODE": 4, "MEM_PER_CPU": 1024, "MEM_PER_NODE": 65536}, (4, 4 * GB)),
         ({}, {"CPUS_ON_NODE": 4, "MEM_PER_NODE": 0}, (4, 512 * GB)),
     ],
 )

@@ -20,6 +20,15 @@ set -euo pipefail
 sweep=${1:?Give the sweep file: sbatch sweep.sbatch sweep.toml}
 shift
 
+# Submitted from inside another job, this one inherits that job's memory and binding to cores.
+# srun refuses two ways of giving memory, and cores that are not this job's.
+unset "${!SLURM_CPU_BIND@}" SLURM_MEM_PER_GPU
+case $(scontrol show job "$SLURM_JOB_ID" || true) in
+    *MinMemoryCPU=*) unset SLURM_MEM_PER_NODE ;;
+    *"MinMemoryNode=0 "*) unset SLURM_MEM_PER_NODE SLURM_MEM_PER_CPU ;;
+    *MinMemoryNode=*) unset SLURM_MEM_PER_CPU ;;
+esac
+
 export LCURVE_LAUNCHER_MB=${LCURVE_LAUNCHER_MB:-1536} LCURVE_LAUNCHER_NODE=$SLURMD_NODENAME
 
 # One task: a worker with an equal share of what the job has on its node.

@@ -77,13 +77,13 @@ def slurm():
 
 
 class Job:
-    def __init__(self, slurm, folder, *options, folds):
+    def __init__(self, slurm, folder, *options, folds, inside=()):
         self.slurm, self.folder, self.output = slurm, folder, folder / "runs/pilot"
         write_cohort(folder)
         (folder / "my sweep.toml").write_text(sweep_text(folds, folder / "brake"))
         script = DEPLOY / "slurm/sweep.sbatch"
         self.id = slurm.run(
-            "sbatch", "--parsable", "--chdir", folder, *options, script, "my sweep.toml"
+            *inside, "sbatch", "--parsable", "--chdir", folder, *options, script, "my sweep.toml"
         ).strip()
 
     def log(self):
@@ -107,11 +107,16 @@ class Job:
 
 
 @pytest.mark.parametrize(
-    ("options", "limit"),
-    [(["--ntasks=1", "--mem-per-cpu=4G"], "2.50 GiB"), (["--ntasks=2", "--mem=5632M"], "2.00 GiB")],
+    ("options", "inside", "limit"),
+    [
+        (["--ntasks=1", "--mem-per-cpu=4G"], [], "2.50 GiB"),
+        (["--ntasks=1", "--mem-per-cpu=4G"], ["srun", "--mem=1G"], "2.50 GiB"),
+        (["--ntasks=2", "--mem=5632M"], ["srun", "--mem-per-cpu=1G"], "2.00 GiB"),
+    ],
+    ids=["from a shell", "from a job with memory per node", "from a job with memory per core"],
 )
-def test_a_job_finishes_cleanly_within_its_memory(slurm, tmp_path, options, limit):
-    job = Job(slurm, tmp_path, *options, folds=4)
+def test_a_job_finishes_cleanly_within_its_memory(slurm, tmp_path, options, inside, limit):
+    job = Job(slurm, tmp_path, *options, folds=4, inside=inside)
     assert job.ending() == ("COMPLETED", "0"), job.log()
     dask_log = (tmp_path / f"dask-{job.id}.log").read_text()
     assert set(re.findall(r"Memory: +(.+)", dask_log)) == {limit}
