@@ -215,7 +215,7 @@ def fit(
     sweep: "Sweep | Location",
     model: str | None = None,
     *,
-    depth: str | float = "full",
+    depth: str | float | None = None,
     label: str | None = None,
     at_specificity: float | None = None,
     at_sensitivity: float | None = None,
@@ -223,17 +223,19 @@ def fit(
     max_missing_covariates: int | None = None,
     min_probability: float | None = None,
     claim: "Claim | None" = None,
+    progress: Callable[[float], None] | None = None,
 ) -> "LockedModel":
     """Fit one of the sweep's models on its whole cohort.
 
     Parameters
     ----------
     sweep
-        A `Sweep`, or its file. It need not have been run.
+        A `Sweep`, or its file, which need not have been run. Or a study's folder, whose design
+        then gives the model, the depth, the threshold and the claim.
     model
         The model's name, if there are several.
     depth
-        Thin the training counts to this many reads, such as "100k".
+        Thin the training counts to this many reads, such as "100k". By default "full".
     label, at_specificity, at_sensitivity
         Call this class at the threshold that gives this specificity, or this sensitivity.
     max_missing
@@ -244,25 +246,39 @@ def fit(
     min_probability
         The least probability that a sample's class must have.
     claim
-        What the model's validation is to show. `Study.fit` takes it from the design.
+        What the model's validation is to show. A study takes it from its design.
+    progress
+        Called with the share of the input that has been read.
 
     Examples
     --------
     >>> lcurve.fit("sweep.toml", "enet", label="Cancer", at_specificity=0.9).classes
     ['Cancer', 'Healthy']
     """
+    from lcurve.errors import InputError
     from lcurve.locked.calls import Limits
     from lcurve.locked.locking import lock_model
+    from lcurve.studies.folder import is_study
     from lcurve.sweep.spec import Sweep
 
-    limits = Limits().overridden(
-        max_missing=max_missing,
-        max_missing_covariates=max_missing_covariates,
-        min_probability=min_probability,
-    )
-    spec = sweep if isinstance(sweep, Sweep) else Sweep.from_file(sweep)
+    limits: dict[str, Any] = {
+        "max_missing": max_missing,
+        "max_missing_covariates": max_missing_covariates,
+        "min_probability": min_probability,
+    }
     point = {"label": label, "at_specificity": at_specificity, "at_sensitivity": at_sensitivity}
-    return lock_model(spec, model, depth, limits, point, claim=claim)
+    if not isinstance(sweep, Sweep) and is_study(sweep):
+        if claim is not None:
+            raise InputError(
+                "A study's claim is its design's. For another, fit its sweep file."
+            )
+        changes = {name: value for name, value in point.items() if value is not None}
+        return open_study(sweep).fit(model, depth=depth, progress=progress, **limits, **changes)
+
+    in_force = Limits().overridden(**limits)
+    spec = sweep if isinstance(sweep, Sweep) else Sweep.from_file(sweep)
+    depth = "full" if depth is None else depth
+    return lock_model(spec, model, depth, in_force, point, progress, claim)
 
 
 def predict(

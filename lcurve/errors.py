@@ -45,3 +45,7 @@ class ClusterError(LcurveError):
     """A Dask cluster that was lost during a run. The same command may work later."""
 
     exit_status = 3
+
+
+class DesignWarning(UserWarning):
+    """A locked model falls short of its study's design."""

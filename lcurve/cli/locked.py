@@ -2,6 +2,7 @@
 
 import re
 import sys
+import warnings
 from collections.abc import Callable
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,7 +11,7 @@ from typer import Argument, Option
 
 from lcurve.cli import data_options as given
 from lcurve.cli.options import Format, FormatOption, print_table, say
-from lcurve.errors import InputError
+from lcurve.errors import DesignWarning, InputError
 from lcurve.text import counted
 
 if TYPE_CHECKING:
@@ -50,9 +51,14 @@ _SUFFIXES = (".csv", ".tsv", ".json")
 
 
 def fit(
-    sweep: Annotated[str, Argument(help="The sweep file.")],
+    sweep: Annotated[str, Argument(help="A study's folder, or a sweep file.")],
     model: Annotated[str | None, Option("--model", help="Which of the sweep's models.")] = None,
-    depth: Annotated[str, Option(help="Reads per sample to train at, such as 100k.")] = "full",
+    depth: Annotated[
+        str | None,
+        Option(
+            help="Reads to train at, such as 100k. By default the design's, or full."
+        ),
+    ] = None,
     output: Annotated[
         str | None, Option("--output", "-o", help="The file to write. By default MODEL.lcurve.")
     ] = None,
@@ -70,29 +76,45 @@ def fit(
     min_probability: MinProbability = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Fit one model on the whole cohort, and save it."""
-    from lcurve.locked.calls import Limits
+    """Fit a study's model with its claim, or any model of a sweep, and save it."""
+    from lcurve import api
     from lcurve.locked.file_format import MODEL_FILE
-    from lcurve.locked.locking import choose_model, lock_model
+    from lcurve.locked.locking import choose_model
     from lcurve.report.locked_model import describe_model
     from lcurve.storage import redact
     from lcurve.storage.owned import check_file
+    from lcurve.studies.folder import is_study
     from lcurve.sweep.spec import Sweep
 
-    limits = Limits().overridden(
-        max_missing=max_missing,
-        max_missing_covariates=max_missing_covariates,
-        min_probability=min_probability,
-    )
-    spec = Sweep.from_file(sweep)
-    name, _ = choose_model(spec, model)
-    output = output or re.sub(r"[^\w.-]", "_", name) + ".lcurve"
-    check_file(output, MODEL_FILE, overwrite=overwrite)
-    point = {"label": label, "at_specificity": at_specificity, "at_sensitivity": at_sensitivity}
-    with given.reading_progress() as progress:
-        locked = lock_model(spec, name, depth, limits, point, progress)
+    # An output that is in the way is refused before the wait, wherever its name is known.
+    if not is_study(sweep):
+        model, _ = choose_model(Sweep.from_file(sweep), model)
+    if model is not None:
+        output = output or _file_name(model)
+    if output is not None:
+        check_file(output, MODEL_FILE, overwrite=overwrite)
+
+    with given.reading_progress() as progress, warnings.catch_warnings():
+        warnings.simplefilter("ignore", DesignWarning)  # the description says them
+        locked = api.fit(
+            sweep,
+            model,
+            depth=depth,
+            label=label,
+            at_specificity=at_specificity,
+            at_sensitivity=at_sensitivity,
+            max_missing=max_missing,
+            max_missing_covariates=max_missing_covariates,
+            min_probability=min_probability,
+            progress=progress,
+        )
+    output = output or _file_name(locked.about.name)
     locked.save(output, overwrite=overwrite)
     say(Format.TABLE, *locked.about.notes, *describe_model(locked), f"Wrote {redact(output)}.")
+
+
+def _file_name(model: str) -> str:
+    return re.sub(r"[^\w.-]", "_", model) + ".lcurve"
 
 
 @given.with_data_options(omit=OF_TRAINING)

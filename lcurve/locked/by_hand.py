@@ -12,6 +12,7 @@ from lcurve.steps.normalise import (
     DESeqNormaliser,
     LinearNormaliser,
     PlainNormaliser,
+    ProportionNormaliser,
 )
 
 
@@ -55,6 +56,8 @@ def _compares_totals(normaliser: Any) -> bool:
 def _gene_term(normaliser: Any) -> str:
     if isinstance(normaliser, PlainNormaliser):
         return f"A gene's term is {'log2(value + 1)' if normaliser.log else 'its value'}."
+    if isinstance(normaliser, ProportionNormaliser):
+        return f"A gene's term is log2(value × {1e6 / normaliser.whole_:,.0f} + 1)."
     if normaliser.low_depth_rule_:
         factor = (
             "the median, on the log scale and over the pools of size_factor_reference, of (the "

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from lcurve.arrays import Codes, Floats, Indices, Mask, Matrix, row_blocks
 from lcurve.locked.training_range import TrainingRange
 from lcurve.pipeline.fitting import FittedModel
+from lcurve.ties import are_tied, first_greatest
 
 BLOCK_VALUES = 2**21
 MOST_WEIGHTED_MISSING = 0.5
@@ -43,8 +44,9 @@ class Threshold(NamedTuple):
 
     def calls(self, probabilities: Floats) -> Codes:
         others = np.where(np.arange(probabilities.shape[1]) == self.code, -1, probabilities)
-        is_called = probabilities[:, self.code] > self.probability
-        return np.where(is_called, self.code, others.argmax(axis=1))
+        own = probabilities[:, self.code]
+        is_called = (own > self.probability) & ~are_tied(own, self.probability)
+        return np.where(is_called, self.code, first_greatest(others))
 
 
 @dataclass(eq=False, repr=False)

@@ -239,7 +239,7 @@ class LockedModel:
         notes, scores = list(new.notes), []
         if data.outcome_columns:
             is_scored = new.has_outcome & new.has_prediction & ~new.is_training
-            notes.append(_scored_note(new, is_scored))
+            notes += [*new.decisions, _scored_note(new, is_scored)]
             if is_scored.any():
                 label = None if self.threshold is None else self.threshold.label
                 options = {"horizon": horizon, "prevalence": prevalence, "label": label}

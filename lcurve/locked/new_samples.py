@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 from lcurve.arrays import Mask
 from lcurve.cohort.covariates import covariate_numbers
 from lcurve.cohort.groups import groups_of
-from lcurve.cohort.outcome_reading import has_outcome, read_outcome
+from lcurve.cohort.outcome_reading import OutcomeReading, read_labelled
 from lcurve.cohort.read.reader import read_cohort
 from lcurve.cohort.read.sheet_columns import _gist as gist
 from lcurve.cohort.read.sheet_columns import find_column
 from lcurve.cohort.settings import Data
+from lcurve.cohort.sheet_reader import SheetReader
 from lcurve.errors import InputError
 from lcurve.locked.frozen import FrozenModel, Results
 from lcurve.locked.reading import Reading
@@ -57,14 +58,24 @@ class NewSamples:
     def has_prediction(self) -> Mask:
         return (self.calls["reason"] == "").to_numpy()
 
-    @cached_property
+    @property
     def has_outcome(self) -> Mask:
-        return has_outcome(self.sheet, self.data)
+        return self._labelled[0].is_kept
+
+    @property
+    def decisions(self) -> list[str]:
+        """What was decided unasked in reading the outcome. These sentences name no sample."""
+        return self._labelled[1]
+
+    @cached_property
+    def _labelled(self) -> tuple[OutcomeReading, list[str]]:
+        reader = SheetReader(self.sheet, self.data)
+        return read_labelled(reader), reader.decisions
 
     @cached_property
     def outcome(self) -> Outcome:
         """Of the samples that have one. Classes have the model's codes, whichever are here."""
-        outcome = read_outcome(self.sheet[self.has_outcome], self.data)
+        outcome = self._labelled[0].outcome
         if not isinstance(outcome, Classes):
             return outcome
         labels = pd.Series(outcome.names[outcome.y])

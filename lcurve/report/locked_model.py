@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from lcurve.claim import CASE_CONTROL, LEVEL, Claim
+from lcurve.claim import LEVEL, Claim
 from lcurve.locked.model import LockedModel
 from lcurve.outcomes import OUTCOMES
+from lcurve.question import CASE_CONTROL
 from lcurve.text import counted, joined, listing, option
 
 MOST_GENES_NAMED = 10

@@ -24,6 +24,11 @@ PAGE = "report.html"
 STAGES = "stages"
 
 
+def is_study(location: storage.Location) -> bool:
+    """For a command that takes either a study's folder or a file."""
+    return not storage.is_url(location) and Path(location).expanduser().is_dir()
+
+
 class StudyFolder:
     """The disk says which stage is the latest, so no stop can leave the record at odds with it."""
 

@@ -1,5 +1,6 @@
 """A study as Python sees it: its latest results, its question, and its stages."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import asdict, fields, replace
 from pathlib import Path
@@ -11,7 +12,7 @@ import xarray as xr
 from lcurve import accessor, storage  # noqa: F401 - registers `cube.lcurve`
 from lcurve.analysis.design.designs import choose_design
 from lcurve.analysis.design.result import Design
-from lcurve.errors import InputError
+from lcurve.errors import DesignWarning, InputError
 from lcurve.question import Question
 from lcurve.report.page.document import write_report
 from lcurve.storage import Location
@@ -122,13 +123,15 @@ class Study:
         *,
         depth: str | float | None = None,
         max_missing: int | str | None = None,
+        max_missing_covariates: int | None = None,
         min_probability: float | None = None,
         progress: Callable[[float], None] | None = None,
         options: dict[str, Any],
     ) -> "LockedModel":
         """Lock the design's model on every sample of the latest stage, with the design's claim.
 
-        The question's options are as for `design`.
+        The question's options are as for `design`. It warns if the design is not assured, or needs
+        more samples than there are.
 
         Parameters
         ----------
@@ -136,7 +139,7 @@ class Study:
             Another of the sweep's models, whose design then gives the claim.
         depth
             Thin the training counts to this many reads. By default, the design's depth.
-        max_missing, min_probability
+        max_missing, max_missing_covariates, min_probability
             As for `lcurve.fit`.
         progress
             Is called with the share of the data that has been read.
@@ -149,14 +152,17 @@ class Study:
         from lcurve.locked.calls import Limits
         from lcurve.studies.locking import lock_design
 
-        limits = Limits().overridden(max_missing, min_probability)
+        limits = Limits().overridden(max_missing, min_probability, max_missing_covariates)
         if model is not None:
             options["model"] = model
         asked = self._asked(options)
         cube = self.cube
         design = choose_design(cube, asked) if asked.has_goal else None
         sweep = Sweep.from_file(self._folder.sweep_file)
-        return lock_design(sweep, cube, asked, design, depth, limits, progress)
+        locked = lock_design(sweep, cube, asked, design, depth, limits, progress)
+        for caveat in locked.about.caveats:
+            warnings.warn(caveat, DesignWarning, stacklevel=3)
+        return locked
 
     def _asked(self, changes: dict[str, Any]) -> Question:
         return Question(**given_only(self.question | changes))

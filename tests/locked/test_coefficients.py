@@ -147,6 +147,15 @@ def test_linear_values_with_and_without_a_size_factor():
         assert_allclose(score, model.predict(counts, samples=sheet)["risk"], atol=1e-4)
 
 
+def test_percentages():
+    (counts, sheet), (new, new_sheet) = patients(150, 0), patients(40, 1)
+    cohort, new = (100 * counts / counts.sum(), sheet), 100 * new / new.sum()
+    model = locked("survival", {"method": "ridge"}, cohort=cohort, values="proportions")
+    assert "log2(value × 10,000 + 1)" in model.coefficients.attrs["formula"]
+    score = scores_by_hand(model, np.log2(new * 10_000 + 1), new_sheet)["coefficient"]
+    assert_allclose(score, model.predict(new, samples=new_sheet)["risk"], atol=1e-4)
+
+
 def test_a_model_in_which_no_gene_has_a_weight_needs_none():
     cohort = patients(150, 0, gene_effect=0)
     definition = {"method": "elastic_net", "params": {"penalty": 10.0}}

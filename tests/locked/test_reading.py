@@ -1,6 +1,7 @@
 """A locked model reads a new sheet as it read its own."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from pandas.testing import assert_frame_equal
@@ -66,6 +67,32 @@ def test_the_value_of_the_event_holds_for_its_own_column_alone(tmp_path):
         applied(model, sheet, time="days", event="died")
     renamed = applied(model, sheet, time="days", event="died", event_value="1")
     assert renamed.outcome.y["event"].tolist() == events
+
+
+def test_times_in_two_columns_and_the_end_of_follow_up(tmp_path):
+    def in_two_columns(sheet):
+        died = sheet["died"] == 1
+        return sheet.assign(to_death=sheet["days"].where(died), to_visit=sheet["days"].mask(died))
+
+    training, sheet = both(in_two_columns)
+    keys = {"time": "to_death", "censored_time": "to_visit", "event": "died", "follow_up": 400}
+    model = locked(tmp_path, training, **keys)
+    for given in ({}, {"time": "days", "event": "died"}):
+        y = applied(model, sheet, **given).outcome.y
+        np.testing.assert_allclose(y["time"], sheet["days"].clip(upper=400))
+        assert y["event"].tolist() == ((sheet["died"] == 1) & (sheet["days"] <= 400)).tolist()
+
+
+def test_dates_keep_the_order_that_the_training_sheet_showed(tmp_path):
+    def with_dates(sheet):
+        end = pd.Timestamp("2010-01-02") + pd.to_timedelta(np.ceil(sheet["days"]), "D")
+        return sheet.assign(enrolled="02/01/2010", seen=end.dt.strftime("%d/%m/%Y"))
+
+    training, sheet = both(with_dates)
+    model = locked(tmp_path, training, time="seen", event="died", start_date="enrolled")
+    could_be_months = sheet[sheet["seen"].str[:2].astype(int) <= 12]
+    times = applied(model, could_be_months).outcome.y["time"]
+    assert times.tolist() == np.ceil(could_be_months["days"]).tolist()
 
 
 def test_logged_counts_are_taken_back_as_in_training(tmp_path):
