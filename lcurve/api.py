@@ -269,9 +269,7 @@ def fit(
     point = {"label": label, "at_specificity": at_specificity, "at_sensitivity": at_sensitivity}
     if not isinstance(sweep, Sweep) and is_study(sweep):
         if claim is not None:
-            raise InputError(
-                "A study's claim is its design's. For another, fit its sweep file."
-            )
+            raise InputError("A study's claim is its design's. For another, fit its sweep file.")
         changes = {name: value for name, value in point.items() if value is not None}
         return open_study(sweep).fit(model, depth=depth, progress=progress, **limits, **changes)
 

@@ -55,9 +55,7 @@ def fit(
     model: Annotated[str | None, Option("--model", help="Which of the sweep's models.")] = None,
     depth: Annotated[
         str | None,
-        Option(
-            help="Reads to train at, such as 100k. By default the design's, or full."
-        ),
+        Option(help="Reads to train at, such as 100k. By default the design's, or full."),
     ] = None,
     output: Annotated[
         str | None, Option("--output", "-o", help="The file to write. By default MODEL.lcurve.")

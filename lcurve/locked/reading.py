@@ -14,7 +14,9 @@ from lcurve.text import option
 Reading = Mapping[str, Any]
 """Keys of `[data]`, with their values. None of them names a file or a sample."""
 
-_OF_MATRIX = ("values", "layer", "average_replicates", "strand")
+_OF_MATRIX = ("average_replicates", "strand")
+# These may not suit a new matrix, so `read_samples` applies them only where they do.
+_OF_TRAINING_FILE = ("values", "layer")
 _OF_SHEET = tuple(key for key in MEANING_KEYS if key not in SURVIVAL_KEYS)
 _OF_SAMPLES = ("group", "batch")
 _OUTCOME_COLUMNS = tuple(key for kind in OUTCOMES.values() for key in kind.keys)
@@ -22,7 +24,7 @@ _OUTCOME_COLUMNS = tuple(key for kind in OUTCOMES.values() for key in kind.keys)
 
 def reading_of(data: Data, resolved: Reading) -> dict[str, Any]:
     """`resolved` is what the training sheet itself made clear, as a smaller one may not."""
-    keys = (*_OUTCOME_COLUMNS, *MEANING_KEYS, *_OF_SAMPLES, *_OF_MATRIX)
+    keys = (*_OUTCOME_COLUMNS, *MEANING_KEYS, *_OF_SAMPLES, *_OF_MATRIX, *_OF_TRAINING_FILE)
     return dict(resolved) | _given(data, keys)
 
 
@@ -31,7 +33,7 @@ def as_in_training(data: Data, reading: Reading, *, with_outcome: bool) -> Data:
 
     The outcome's keys are added if it is wanted, or if `data` names it.
     """
-    keys = ["strand", *_OF_SHEET]
+    keys = [*_OF_MATRIX, *_OF_SHEET]
     if with_outcome or data.outcome_columns:
         _check_same_event(data, reading)
         keys += [*_OUTCOME_COLUMNS, *SURVIVAL_KEYS]

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+import pandas as pd
+
 from lcurve.claim import LEVEL, Claim
 from lcurve.locked.model import LockedModel
 from lcurve.outcomes import OUTCOMES
@@ -48,8 +50,19 @@ def _weights(model: LockedModel) -> Iterator[str]:
     elif model.coefficients is None:
         yield f"It uses {counted(genes, 'gene')}: {listing(genes, MOST_GENES_NAMED)}."
     else:
-        have = "has" if len(genes) == 1 else "have"
-        yield f"{counted(genes, 'gene')} {have} a weight: {listing(genes, MOST_GENES_NAMED)}."
+        have = "has a weight" if len(genes) == 1 else "have a weight, the strongest first"
+        strongest = listing(_by_strength(model, model.coefficients), MOST_GENES_NAMED)
+        yield f"{counted(genes, 'gene')} {have}: {strongest}."
+
+
+def _by_strength(model: LockedModel, coefficients: pd.DataFrame) -> list[str]:
+    """The weighted genes, by how far a score moves over each one's training range."""
+    seen, genes = model.frozen.training_range, model.weighted_genes
+    selected = pd.Index(model.cohort_genes)[seen.selected]
+    spans = pd.Series(seen.highest - seen.lowest, selected)
+    of_genes = coefficients.iloc[1 : 1 + len(genes)]  # they follow the intercept
+    strengths = of_genes.abs().max(axis=1) * spans.reindex(of_genes.index)
+    return strengths.sort_values(ascending=False, kind="stable").index.tolist()
 
 
 def _needs(model: LockedModel) -> Iterator[str]:

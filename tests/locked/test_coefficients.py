@@ -10,6 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import lcurve
+from lcurve.report.locked_model import describe_model
 from tests.locked import cases
 
 GENES = [f"g{number:03}" for number in range(120)]
@@ -147,6 +148,14 @@ def test_linear_values_with_and_without_a_size_factor():
         assert_allclose(score, model.predict(counts, samples=sheet)["risk"], atol=1e-4)
 
 
+def test_the_genes_with_a_weight_are_named_strongest_first():
+    model = locked("response", {"method": "elastic_net"})
+    [sentence] = [each for each in describe_model(model) if "have a weight" in each]
+    assert sentence.startswith(f"{len(model.weighted_genes)} genes")
+    assert len(model.weighted_genes) < len(model.genes)
+    assert set(sentence.partition(": ")[2].split(", ")[:2]) == {"'g000'", "'g001'"}
+
+
 def test_percentages():
     (counts, sheet), (new, new_sheet) = patients(150, 0), patients(40, 1)
     cohort, new = (100 * counts / counts.sum(), sheet), 100 * new / new.sum()
@@ -161,6 +170,9 @@ def test_a_model_in_which_no_gene_has_a_weight_needs_none():
     definition = {"method": "elastic_net", "params": {"penalty": 10.0}}
     model, (counts, sheet) = locked("survival", definition, cohort=cohort), patients(40, 1)
     assert model.weighted_genes == model.genes == []
+    assert "No gene has a weight: it predicts from the covariates" in " ".join(
+        describe_model(model)
+    )
     assert {term.partition("=")[0] for term in model.coefficients.index[1:]} == {"age", "stage"}
     unrelated = counts[:3].add_prefix("x", axis=0) // 100
     score = scores_by_hand(model, counts, sheet)["coefficient"]
