@@ -3,7 +3,8 @@
 import inspect
 from collections.abc import Callable
 from enum import StrEnum
-from typing import Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -22,6 +23,9 @@ from lcurve.cli.options import (
 from lcurve.errors import InputError
 from lcurve.question import GOAL, METRIC_OPTIONS, OPTIONS, PRICES, SIZING
 from lcurve.text import flag
+
+if TYPE_CHECKING:
+    from lcurve.studies.study import Study
 
 # From each kind of figure to the method that draws it.
 FIGURES = {"overview": "overview", "curves": "plot"} | {
@@ -147,6 +151,15 @@ def validation_size(
 
 
 @with_options(*QUESTION)
+def design(
+    results: Results, output_format: FormatOption = Format.TABLE, *, given: dict[str, Any]
+) -> None:
+    """Find the cheapest study for a target, or the best for a budget."""
+    question = _or_the_studys(given, _study_in(results), output_format)
+    print_answers([open_results(results).lcurve.explain.design(**question)], output_format)
+
+
+@with_options(*QUESTION)
 def report(
     results: Results,
     output: Annotated[
@@ -157,8 +170,34 @@ def report(
 ) -> None:
     """Write one HTML page with a planner, figures and methods."""
     location = output or _beside(results, "report.html")
-    open_results(results).lcurve.report(location, **given)
+    study = _study_in(results)
+    stages = None if study is None else study.stages
+    question = _or_the_studys(given, study, Format.TABLE)
+    open_results(results).lcurve.report(location, stages=stages, **question)
     announce(location)
+
+
+def _study_in(results: str) -> "Study | None":
+    from lcurve.studies.record import RECORD
+
+    if not Path(results, RECORD).is_file():
+        return None
+    from lcurve.studies.study import Study
+
+    return Study(results)
+
+
+def _or_the_studys(
+    given: dict[str, Any], study: "Study | None", output_format: Format
+) -> dict[str, Any]:
+    """The question that was given or, if none was, the study's."""
+    if given or study is None:
+        return given
+    from lcurve.studies.questions import standing
+
+    question, note = standing({}, study.question)
+    say(output_format, note)
+    return question
 
 
 @with_options(
@@ -207,9 +246,7 @@ def announce(location: str) -> None:
 
 
 PLANNING = {
-    "design": _explaining(
-        "design", "Find the cheapest study for a target, or the best for a budget.", *QUESTION
-    ),
+    "design": design,
     "report": report,
     "frontier": _explaining(
         "frontier", "Show what each budget buys.", *(name for name in QUESTION if name not in GOAL)

@@ -100,7 +100,13 @@ def study(
 
 
 def run_stage(
-    data: "Data", output: str, question: dict[str, Any], *, workers: int | None, overwrite: bool
+    data: "Data",
+    output: str,
+    question: dict[str, Any],
+    *,
+    workers: int | None,
+    overwrite: bool = False,
+    folds: int | None = None,
 ) -> None:
     """Begin or resume a stage, then print its answer and write its report."""
 
@@ -110,7 +116,9 @@ def run_stage(
         from lcurve.studies.folder import StudyFolder
 
         folder = StudyFolder(output)
-        planned = begin(folder, data, question, overwrite=overwrite, say=_tell, progress=progress)
+        planned = begin(
+            folder, data, question, overwrite=overwrite, say=_tell, progress=progress, folds=folds
+        )
         _say_how_long(planned, workers, is_afresh=overwrite)
         return planned
 

@@ -1,12 +1,17 @@
 """From files to the report in one command, on the user's cohort and on the demo's."""
 
+import re
+
 import pytest
 
 import lcurve
 from lcurve.cli import demo
+from lcurve.cohort.settings import Data
+from lcurve.question import OPTIONS
 from lcurve.report.page import document
 from lcurve.studies import beginning
 from lcurve.sweep import starter
+from lcurve.text import flag
 from tests.support.sweeps import tables
 
 STUDY = ("study", "counts.tsv", "--samples", "samples.tsv", "--label", "label")
@@ -48,7 +53,18 @@ def test_study_runs_resumes_and_takes_a_larger_pilot(cli, study):
     assert "Stage 2 begins" in grown
     assert "The earlier question stands: --metric sensitivity" in grown
     assert "stage 1 forecast" in grown
+    stored = cli("design", "lcurve-study").out
+    assert stored.startswith("The earlier question stands")
+    assert stored.endswith(cli("design", "lcurve-study", *asked, "--class", "class2").out)
     assert lcurve.open("lcurve-study")["N"].max() == 72
+
+
+def test_the_help_starts_with_the_options_that_matter_and_has_each_once(cli):
+    text = cli("study", "--help").out
+    flags = re.findall(r"(?m)^  (?:-o, )?(--[a-z-]+)", text)
+    assert flags[:5] == ["--samples", "--label", "--output", "--validate-above", "--target"]
+    keys = {*Data.model_fields, *OPTIONS, "class", "output", "workers", "overwrite", "help"}
+    assert sorted(flags) == sorted(map(flag, keys - {"matrix"}))
 
 
 @pytest.mark.parametrize(
