@@ -78,6 +78,8 @@ class Evidence:
     use: Use
     outcome_name: str
     """In the user's words, or else by its column."""
+    time_unit: str
+    """For survival: days, or else the column whose units the times are in."""
     flow: Flow
     eligible: ValidationSet
     """The samples with an outcome, whether or not they have a prediction."""
@@ -157,6 +159,7 @@ def gather_evidence(
         model=model,
         use=use,
         outcome_name=_outcome_name(new.data),
+        time_unit="days" if new.data.start_date else new.data.time or "",
         flow=flow,
         eligible=eligible,
         patients=patients,
@@ -204,12 +207,12 @@ def _cause(new: NewSamples, row: int) -> str:
     reason = new.calls["reason"].iloc[row]
     if new.results.reads[row] == 0:
         return "no reads"
-    if reason == new.results.fault[row]:
-        return "unlike the training samples"
     if " values missing; " in reason:
         return "too many missing values"
-    if " missing; " in reason:
+    if " missing; " in reason or reason == "no covariates":
         return "a missing covariate"
+    if reason == new.results.fault[row]:
+        return "unlike the training samples"
     return "no class probable enough"
 
 

@@ -8,6 +8,7 @@ cluster. The interval follows from what the metric declares:
 | a share of calls              | Wilson's                                                      |
 | a share moved to a prevalence | on the logit scale (Mercaldo), adjusted if a cell is empty    |
 | AUC, concordance              | on the logit scale, with DeLong's variance for classes        |
+| ... with under ten cases      | Wilson's, for the cases that it is worth                      |
 | an error, R²                  | Student's t, on the log of the distance from the best score   |
 | a slope                       | Student's t                                                   |
 """
@@ -24,11 +25,14 @@ from lcurve.arrays import Floats, Mask
 from lcurve.claim import LEVEL
 from lcurve.outcomes.metric import Evidence, Metric
 from lcurve.outcomes.predictions import Predictions
+from lcurve.outcomes.survival import status_at
 
 # A share this close to 0 or 1 is there but for rounding.
 ROUNDING = 1e-9
 # The change in a rate from which a predictive value's slope is taken.
 STEP = 1e-7
+# With six cases, a tenth of the logit intervals of an AUC lie wholly above the truth.
+FEWEST_FOR_LOGIT = 10
 
 
 @dataclass(frozen=True)
@@ -94,10 +98,11 @@ def score(metric: Metric, patients: ValidationSet, level: float = LEVEL) -> Esti
             variance, lower, upper = _adjusted_logit(metric, patients, scored.sums[0], level)
         else:
             lower, upper = logit_interval(estimate, variance, level)
-    elif metric.is_pairwise and variance > ROUNDING**2:
+    elif metric.is_pairwise and variance > ROUNDING**2 and _has_enough_cases(metric, patients):
         lower, upper = logit_interval(estimate, variance, level)
     else:
-        # A perfect ranking has no variance to show, so it too is taken as a share of its cases.
+        # A ranking that is perfect, or of few cases, shows too little of its own variance. So it
+        # too is taken as a share of the cases that it is worth.
         if not metric.is_pairwise and variance <= ROUNDING**2:
             cases = min(cases, _trials(metric, tests))
         variance, lower, upper = _wilson(estimate, variance, cases, level)
@@ -198,12 +203,25 @@ def _adjusted_logit(
     return variance, *logit_interval(share, variance, level)
 
 
+def _kinds_compared(metric: Metric, patients: ValidationSet) -> list[Mask]:
+    """The samples on each side of a ranking's pairs. Concordance has events on one, at least."""
+    y = patients.outcome.y
+    if not patients.outcome.has_classes:
+        return [y["event"]] if metric.horizon is None else list(status_at(y, metric.horizon))
+    kinds = y if metric.label is None else patients.is_of_class(metric.label)
+    return [kinds == kind for kind in np.unique(kinds)]
+
+
+def _has_enough_cases(metric: Metric, patients: ValidationSet) -> bool:
+    kinds = _kinds_compared(metric, patients)
+    return min(patients.count_patients(kind) for kind in kinds) >= FEWEST_FOR_LOGIT
+
+
 def _delong_factors(metric: Metric, patients: ValidationSet) -> Floats:
     """DeLong's variance divides by one less than the cases, and one less than the controls."""
-    kinds = patients.outcome.y if metric.label is None else patients.is_of_class(metric.label)
     factors = np.ones(patients.count_patients())
-    for kind in np.unique(kinds):
-        members = np.unique(patients.patient[kinds == kind])
+    for kind in _kinds_compared(metric, patients):
+        members = np.unique(patients.patient[kind])
         factors[members] = np.sqrt(len(members) / max(len(members) - 1, 1))
     return factors
 

@@ -54,7 +54,7 @@ def subgroups(metric: Metric, patients: ValidationSet, names: NDArray[np.str_]) 
     is_rest = ~np.isin(names, large)
     rest = subgroup("all others", is_rest) if is_rest.any() else None
 
-    scored = [each.found for each in named if each.found.exists and each.found.cases > 1]
+    scored = [each.found for each in named if np.isfinite(each.found.variance)]
     if len(scored) < 2:
         return Subgroups(named, rest, np.nan, Estimate())
     estimates = np.array([each.estimate for each in scored])
@@ -100,6 +100,8 @@ def spread(estimates: Floats, variances: Floats) -> Estimate:
         return float(optimize.brentq(excess, 0, 2 * enough))
 
     lower, upper = sd_at(special.chdtri(freedom, tail)), sd_at(special.chdtri(freedom, 1 - tail))
+    if upper == 0:  # the groups agree even better than chance allows, which proves no SD of 0
+        return Estimate(0.0)
     return Estimate(sd_at(freedom), lower=lower, upper=upper)
 
 

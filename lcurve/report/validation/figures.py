@@ -35,6 +35,7 @@ MOST_DOTS = 600
 """Beyond this a scatter is drawn as its density, which keeps the page light."""
 PREVALENCES = np.geomspace(0.002, 0.9, 25)
 _REFERENCE = {"color": MUTED, "linewidth": 0.9, "linestyle": (0, (3, 3))}
+_EVERYONE = {"color": "#A6ADB7", "linewidth": 2.2, "zorder": 1.8, "label": "line"}
 _LINE_STYLES = ("-", "--", "-.", ":")
 
 
@@ -63,7 +64,7 @@ def flow(evidence: Evidence) -> Figure:
         "excluded by the authors": counts.excluded,
         "without an outcome": counts.without_outcome,
     }
-    unpredicted = {f"no prediction: {why}": n for why, n in counts.without_prediction.items()}
+    unpredicted = {f"not predicted: {why}": n for why, n in counts.without_prediction.items()}
     outcomes = outcomes_of(evidence.patients) if len(evidence.model.classes) <= 2 else ""
     stages = [
         (f"{counted(counts.assayed)} assayed", before_outcome),
@@ -97,7 +98,7 @@ def roc(curves: dict[str, Risks], point: tuple[Estimate, Estimate] | None) -> Fi
         arms = {"xerr": _arms([specificity])[::-1], "yerr": _arms([sensitivity])}
         ax.errorbar(*at, fmt="none", color=INK, linewidth=1, **arms)
         ax.plot(*at, "o", color=INK, markersize=5, clip_on=False, label="point")
-        names.append("its calls")
+        names.append("Calls")
     ax.set(xlim=(0, 1), ylim=(0, 1))
     tidy(ax, x="1 − specificity", y="Sensitivity")
     return _finished(ax, names)
@@ -180,9 +181,7 @@ def decision_curves(curves: pd.DataFrame, highest: float) -> Figure:
     ax = panel(SQUARE)
     for position, name in enumerate(curves):
         is_everyone = position == len(curves.columns) - 1
-        style = (
-            {"color": MUTED, "linewidth": 1, "label": "line"} if is_everyone else _line(position)
-        )
+        style = _EVERYONE if is_everyone else _line(position)
         ax.plot(curves.index, curves[name], **style)
     ax.axhline(0, color=INK, linewidth=1, label="line")
     ax.set(xlim=(0, curves.index[-1]), ylim=(-0.2 * highest, 1.08 * highest))
@@ -192,7 +191,7 @@ def decision_curves(curves: pd.DataFrame, highest: float) -> Figure:
     return _finished(ax, [*curves.columns, "Act on none"])
 
 
-def survival(groups: list[RiskGroup]) -> Figure:
+def survival(groups: list[RiskGroup], unit: str) -> Figure:
     """Kaplan-Meier curves with ticks for censoring, over the numbers at risk."""
     figure = Figure(figsize=(6.4, 4.8), layout="constrained")
     ax, below = figure.subplots(2, sharex=True, height_ratios=[5, 0.45 * len(groups)])
@@ -216,7 +215,7 @@ def survival(groups: list[RiskGroup]) -> Figure:
 
     names = [group.name for group in groups]
     ax.set(ylim=(0, 1.02), xlim=(-0.04 * last, 1.03 * last), xticks=ticks)
-    tidy(ax, x="Time", y="Share without the event")
+    tidy(ax, x=f"Time ({literal(unit)})", y="Share without the event")
     ax.tick_params(labelbottom=True)
     ax.legend(
         ax.get_legend_handles_labels()[0], names, loc="lower left", fontsize=8.5, frameon=False

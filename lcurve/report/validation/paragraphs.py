@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 from lcurve.analysis.validation.risks import mean_error
+from lcurve.analysis.validation.scores import FEWEST_FOR_LOGIT
 from lcurve.analysis.validation.subgroups import FEWEST_PATIENTS
 from lcurve.analysis.validation.survival import median_follow_up
 from lcurve.locked.model import LockedModel
@@ -26,6 +27,10 @@ from lcurve.text import capitalised, counted, joined
 from lcurve.version import __version__
 
 CI = "95% CI "
+_OF_RANKINGS = (
+    "and an interval on the logit scale, or Wilson's where it is perfect or rests on fewer than "
+    f"{FEWEST_FOR_LOGIT} cases or controls."
+)
 
 _REFERENCES = {
     "DeLong et al. 1988": "DeLong ER, DeLong DM, Clarke-Pearson DL (1988). Comparing the areas "
@@ -121,7 +126,7 @@ def _the_plan(evidence: Evidence) -> Iterator[str]:
 def _the_samples(evidence: Evidence) -> Iterator[str]:
     patients = evidence.patients
     if evidence.can_recognise:
-        yield "No sample was recognised by its values as one of the training samples."
+        yield "None of the samples analysed was recognised, by its values, as a training sample."
     if evidence.use.is_case_control:
         yield "Patients were sampled by their outcome."
     if evidence.flow.without_outcome:
@@ -147,7 +152,7 @@ def _the_scores(evidence: Evidence) -> Iterator[str]:
     if outcome.has_classes:
         yield "Proportions have Wilson's intervals (Wilson 1927)."
         if evidence.patients.probabilities is not None:
-            yield "The AUC has an interval on the logit scale (DeLong et al. 1988)."
+            yield f"The AUC has DeLong's variance (DeLong et al. 1988), {_OF_RANKINGS}"
         if use.prevalence is not None:
             yield (
                 f"Predictive values at a prevalence of {share(use.prevalence)} were derived from "
@@ -160,8 +165,8 @@ def _the_scores(evidence: Evidence) -> Iterator[str]:
         )
     else:
         yield (
-            "Concordance (Harrell et al. 1982) has an interval on the logit scale, with the "
-            "infinitesimal jackknife's variance."
+            "Concordance (Harrell et al. 1982) has the infinitesimal jackknife's variance, "
+            + _OF_RANKINGS
         )
         if use.horizon is not None:
             yield (
@@ -189,7 +194,8 @@ def _calibration(evidence: Evidence) -> Iterator[str]:
     if evidence.risk_groups:
         yield (
             f"Patients were cut into {len(evidence.risk_groups)} groups at quantiles of their "
-            "predicted risks, and each was compared with the lowest by Cox's regression."
+            "predicted risks, and each was compared with the lowest in a Cox model of the two, "
+            "with a robust variance."
         )
 
 
@@ -225,11 +231,14 @@ def _who(evidence: Evidence) -> Iterator[str]:
     flow, patients = evidence.flow, evidence.patients
     yield f"Of {counted(flow.assayed)} assayed, {flow.eligible:,} were eligible and had an outcome."
     if flow.unpredicted:
-        causes = "; ".join(f"{why}, {count:,}" for why, count in flow.without_prediction.items())
+        causes = "; ".join(f"{why}: {count:,}" for why, count in flow.without_prediction.items())
         yield f"The model gave no prediction for {flow.unpredicted:,} ({causes})."
     yield f"Scores rest on {size_of(patients)}{outcomes_of(patients)}."
     if patients.outcome.events is not None and math.isfinite(time := median_follow_up(patients)):
-        yield f"The median follow-up, by the reverse Kaplan-Meier method, was {figure(time)}."
+        yield (
+            f"The median follow-up ({evidence.time_unit}), by the reverse Kaplan-Meier method, "
+            f"was {figure(time)}."
+        )
 
 
 def _other_scores(evidence: Evidence) -> Iterator[str]:
@@ -257,7 +266,12 @@ def _differences(evidence: Evidence) -> Iterator[str]:
             f"{with_interval(ratio, CI, 2)}{f'; across the groups, {test}' if test else ''}."
         )
     comparison = evidence.comparison
-    if comparison is not None and (gain := comparison.gains.get(evidence.main_measure.metric.name)):
+    # A rate of calls says more of the two cut-offs than of the two models, so rankings come first.
+    names = evidence.patients.outcome.ranking_metric, evidence.main_measure.metric.name
+    if not evidence.main_measure.metric.per_class:
+        names = names[::-1]
+    gains = {} if comparison is None else comparison.gains
+    if comparison is not None and (gain := gains.get(names[0]) or gains.get(names[1])):
         yield (
             f"In {size_of(comparison.ours)}, the other model's {title_of(gain.ours)} was "
             f"{with_interval(gain.theirs, CI)}, and the gain over it "

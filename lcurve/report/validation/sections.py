@@ -81,6 +81,11 @@ def _performance(evidence: Evidence) -> Iterator[Section]:
             note += f" The dashed line is at {share(use.prevalence)}."
         drawn = figures.predictive_values(patients.across_batches(), use.label, use.prevalence)
         pictures.append(Picture(drawn, "Predictive values at any prevalence", note))
+    if len(evidence.risks) > 1:
+        texts.append(
+            "The AUC is the mean of each class's against the rest, and the Brier score their sum. "
+            "No class was named as the one to find, so there is no net benefit."
+        )
     if len(model.classes) > 2:
         shown.append(tables.by_class(evidence))
     if model.classes:
@@ -166,7 +171,9 @@ def _calibration(evidence: Evidence) -> Iterator[Section]:
             "Groups of about one size by predicted chance, with 95% intervals. On the dashed line, "
             "the chances are right."
         )
-        picture = Picture(figures.calibration(_by_name(evidence.risks)), "Calibration", note)
+        of = tables.risk_name(evidence.risks[0]) if len(evidence.risks) == 1 else "each class"
+        drawn = figures.calibration(_by_name(evidence.risks))
+        picture = Picture(drawn, f"Calibration for {of}", note)
         yield Section(
             "calibration", "Calibration", texts, [picture], [tables.calibration(evidence)]
         )
@@ -217,7 +224,9 @@ def _risk_groups(evidence: Evidence) -> Iterator[Section]:
         "predicted risk. The cuts come from these patients' predictions and not from their "
         "outcomes. They are no part of the locked model."
     )
-    picture = Picture(figures.survival(evidence.risk_groups), "Kaplan-Meier curves")
+    picture = Picture(
+        figures.survival(evidence.risk_groups, evidence.time_unit), "Kaplan-Meier curves"
+    )
     table = tables.risk_groups(evidence)
     yield Section("risk-groups", "Survival by risk group", [text], [picture], [table])
 
@@ -235,4 +244,4 @@ def _subgroups(evidence: Evidence) -> Iterator[Section]:
         title = f"{capitalised(evidence.main_measure.metric.title)} by {column}"
         picture = Picture(figures.forest(evidence, found), title, note)
         table = tables.subgroups(evidence, column, found)
-        yield Section(f"by-{number}", f"By {column}", [], [picture], [table])
+        yield Section(f"by-{number}", f"Differences by {column}", [], [picture], [table])

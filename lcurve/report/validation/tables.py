@@ -204,7 +204,9 @@ def subgroups(evidence: Evidence, column: str, found: Subgroups) -> Answer:
 def spread_sentence(column: str, found: Subgroups, lead: str = "95% interval ") -> str:
     if math.isnan(found.p_value):
         return ""
-    scored = counted([group for group in found.named if group.found.exists], "group")
+    scored = counted(
+        [group for group in found.named if math.isfinite(group.found.variance)], "group"
+    )
     test = f"{p_value(found.p_value)} for no difference"
     if not found.spread.exists:
         return f"Between the {scored} by {column}, {test}."

@@ -37,7 +37,7 @@ def verdict(evidence: Evidence) -> Verdict:
     if judgement.shown:
         return Verdict("shown", "The claim is shown", sentences)
     if _is_undecided(judgement):
-        sentences.append("That leaves the claim open: these patients do not rule it out either.")
+        sentences.append("These patients do not rule the claim out either.")
     return Verdict("not_shown", "The claim is not shown", sentences)
 
 
@@ -53,13 +53,9 @@ def findings(evidence: Evidence, lead: str = "95% interval ") -> Iterator[str]:
             yield f"{opening} {title} could not be measured, for want of the cases that it takes."
         else:
             yield f"{opening} {title} was {_against_bar(condition, condition.found, lead)}."
-        if condition.worst is not None and condition.worst.exists:
-            unpredicted = counted(evidence.flow.unpredicted)
-            yield (
-                f"With the {unpredicted} that got no prediction counted against the model, it was "
-                f"{_against_bar(condition, condition.worst, lead)}."
-            )
         opening = "The"
+    if at_worst := [it for it in judgement.conditions if it.worst is not None and it.worst.exists]:
+        yield _at_worst(at_worst, evidence.flow.unpredicted, lead)
     if judgement.centres is not None:
         yield (
             f"The interval of the {judgement.score.metric.title} allows for an SD of "
@@ -76,6 +72,32 @@ def findings(evidence: Evidence, lead: str = "95% interval ") -> Iterator[str]:
             f"{number(judgement.half_width, decimals)}, which is {relation} "
             f"the {promised:g} that was planned."
         )
+
+
+def _at_worst(conditions: list[Condition], unpredicted: int, lead: str) -> str:
+    scores, with_bar, failing = [], [], []
+    for condition in conditions:
+        worst, title = condition.worst, condition.metric.title
+        assert worst is not None
+        decimals = decimals_for(worst)
+        if condition.bar is not None:
+            decimals = decimals_to_tell(worst, condition.limit(worst), condition.bar)
+            with_bar.append(title)
+            if not condition.clears(worst):
+                failing.append(title)
+        scores.append(f"the {title} would be {with_interval(worst, lead, decimals)}")
+
+    ending = ""
+    if len(with_bar) == len(conditions) == 1:
+        ending = f", which {'does not clear' if failing else 'still clears'} the bar"
+    elif failing:
+        ending = f", so the {joined(failing, 'and the')} would miss the bar"
+    elif with_bar:
+        ending = ", which still meets the claim"
+    return (
+        f"With the {counted(unpredicted)} that got no prediction counted against the model, "
+        f"{joined(scores)}{ending}."
+    )
 
 
 def _against_bar(condition: Condition, found: Estimate, lead: str) -> str:
@@ -113,11 +135,11 @@ def _shortfalls(evidence: Evidence) -> Iterator[str]:
     if claim is not None:
         short = []
         if eligible.count_patients() < claim.patients:
-            short.append(f"{eligible.count_patients():,} patients of {claim.patients:,}")
+            short.append(f"{eligible.count_patients():,} of the {claim.patients:,} patients")
         cases = count_cases(eligible, claim.label)
         if claim.cases is not None and cases is not None and cases < claim.cases:
             kind = "with the event" if claim.label is None else f"of class {claim.label}"
-            short.append(f"{cases:,} {kind} of {claim.cases:,}")
+            short.append(f"{cases:,} of the {claim.cases:,} {kind}")
         if short:
             yield (
                 f"The validation is smaller than planned: it has {joined(short)}. Testing the "
