@@ -242,7 +242,7 @@ def test_patients_who_can_show_nothing_are_refused():
     ):
         with pytest.raises(InputError, match=message):
             lcurve.validate(model, matrix, sheet.assign(**changes))
-    with pytest.raises(InputError, match="too few to validate on.*unlike the training"):
+    with pytest.raises(InputError, match=r"too few to validate on.*unlike the training"):
         lcurve.validate(locked(), 1000 * matrix, sheet)
     with pytest.raises(InputError, match="a model of the same outcome"):
         lcurve.validate(locked(), matrix, sheet, against=locked("number"))

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -16,8 +17,7 @@ from lcurve.claim import LEVEL
 from lcurve.outcomes.survival import censoring_weights, risk_by_horizon, status_at
 
 FEWEST_BINS, MOST_BINS = 3, 10
-CASES_IN_BIN = 8
-"""A calibration plot gets a bin for about this many cases, or controls if those are fewer."""
+SAMPLES_IN_BIN = 20
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,9 @@ class Bin:
 @dataclass(frozen=True, eq=False)
 class Risks(ABC):
     """Each sample's predicted chance of something, and whether it happened."""
+
+    cases_in_bin: ClassVar[int]
+    """A calibration plot has at most a bin for this many cases, or controls if those are fewer."""
 
     patients: ValidationSet
 
@@ -76,7 +79,8 @@ class Risks(ABC):
     def bins(self) -> list[Bin]:
         """Groups of about one size, by predicted chance."""
         fewer = min(np.count_nonzero(kind) for kind in self.cases_and_controls)
-        count = int(np.clip(fewer // CASES_IN_BIN, FEWEST_BINS, MOST_BINS))
+        most = min(fewer // self.cases_in_bin, len(self.patients) // SAMPLES_IN_BIN)
+        count = int(np.clip(most, FEWEST_BINS, MOST_BINS))
         group = quantile_groups(self.chance, count)
         bins = []
         for code in range(group.max() + 1):
@@ -110,6 +114,8 @@ class Risks(ABC):
 @dataclass(frozen=True, eq=False)
 class ClassRisks(Risks):
     """Of being of one class. The samples must hold that class, and another."""
+
+    cases_in_bin = 2
 
     label: str
     prevalence: float | None = None
@@ -160,6 +166,8 @@ class ClassRisks(Risks):
 @dataclass(frozen=True, eq=False)
 class EventRisks(Risks):
     """Of having the event by a horizon. What happened is estimated by Kaplan-Meier's method."""
+
+    cases_in_bin = 8  # Kaplan-Meier's estimate is rough where few are still followed
 
     horizon: float
 

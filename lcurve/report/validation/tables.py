@@ -97,8 +97,8 @@ def calibration(evidence: Evidence) -> Answer:
         ]
         for risks in evidence.risks
     ]
-    columns = ["Chance of", "Observed", "Expected", "Observed / expected (95% interval)"]
-    return _table("Calibration in the large", columns, rows)
+    columns = ["Chance of", "Observed", "Expected", "Ratio (95% interval)"]
+    return _table("Observed over expected", columns, rows)
 
 
 def calibration_of_numbers(evidence: Evidence) -> Answer:
