@@ -96,6 +96,8 @@ class Evidence:
     absent_genes: int
     extrapolated: int
     """The scored samples that are unlike the training samples."""
+    decisions: list[str]
+    """What was decided unasked in reading the outcome, such as to leave out normal tissue."""
     notes: list[str]
 
     @property
@@ -172,7 +174,8 @@ def gather_evidence(
         can_recognise=new.can_recognise,
         absent_genes=len(new.absent_genes),
         extrapolated=int((new.results.fault[is_scored] != "").sum()),
-        notes=list(new.notes),
+        decisions=list(new.decisions),
+        notes=[note for note in new.notes if note not in new.decisions],
     )
 
 

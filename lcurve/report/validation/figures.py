@@ -62,7 +62,7 @@ def flow(evidence: Evidence) -> Figure:
     before_outcome = {
         "not in the sample sheet": counts.not_in_sheet,
         "excluded by the authors": counts.excluded,
-        "without an outcome": counts.without_outcome,
+        "without a usable outcome": counts.without_outcome,
     }
     unpredicted = {f"not predicted: {why}": n for why, n in counts.without_prediction.items()}
     outcomes = outcomes_of(evidence.patients) if len(evidence.model.classes) <= 2 else ""

@@ -21,7 +21,7 @@ from lcurve.report.validation.phrases import (
     title_of,
     with_interval,
 )
-from lcurve.report.validation.verdict import cautions, findings
+from lcurve.report.validation.verdict import findings, limitations
 from lcurve.report.wording import percent
 from lcurve.text import capitalised, counted, joined
 from lcurve.version import __version__
@@ -223,7 +223,7 @@ def results(evidence: Evidence) -> str:
     sentences = [*_who(evidence), *findings(evidence, CI)]
     if shown is not None:
         sentences.append(f"The claim was therefore {'shown' if shown else 'not shown'}.")
-    sentences += [*_other_scores(evidence), *_differences(evidence), *cautions(evidence)]
+    sentences += [*_other_scores(evidence), *_differences(evidence), *limitations(evidence)]
     return " ".join(sentences)
 
 

@@ -126,6 +126,12 @@ def _is_undecided(judgement: Judgement) -> bool:
 
 
 def cautions(evidence: Evidence) -> list[str]:
+    """All that must be read beside the verdict."""
+    at_locking = [f"When the model was locked: {it}" for it in evidence.model.about.caveats]
+    return [*limitations(evidence), *evidence.decisions, *at_locking]
+
+
+def limitations(evidence: Evidence) -> list[str]:
     """Where the validation departs from its plan, or could not check something."""
     return [*_shortfalls(evidence), *_departures(evidence), *_unchecked(evidence)]
 
