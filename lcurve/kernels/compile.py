@@ -1,22 +1,21 @@
 """The one way that lcurve compiles a function, and keeps its machine code."""
 
 import hashlib
+import inspect
+import os
 import pickle
-import uuid
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core.caching import FunctionCache
-from numba.core.serialize import dumps
+from llvmlite import binding as llvm
 
 # NumPy's error model drops the check before each division, which would keep loops from
 # vectorising. No kernel is passed as a value, so the C wrapper would only add compile time.
 _DEFAULTS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-_CHECKSUM_BYTES = 32
 
 
 def kernel(
@@ -35,53 +34,59 @@ def kernel(
     """
     if function is None:
         return partial(kernel, cache=cache, **options)
-    compiled: Any = numba.njit(function, **(_DEFAULTS | options))
-    if cache:
-        with suppress(RuntimeError):  # numba found nowhere to write
-            compiled._cache = _Cache(function)
+    options = _DEFAULTS | options
+    folder = _cache_folder(function) if cache else None
+    if folder is None:
+        return numba.njit(function, **options)
+    # numba reads this setting when it is given a function. The user's own keep their folder.
+    config: Any = numba.config
+    users_folder, config.CACHE_DIR = config.CACHE_DIR, str(folder)
+    try:
+        compiled: Any = numba.njit(function, cache=True, **options)
+    finally:
+        config.CACHE_DIR = users_folder
+    compiled.compile = partial(_compile_checked, compiled, compiled.compile)
     return compiled
 
 
-class _Cache(FunctionCache):
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        stem = Path(self.cache_path, self._impl.filename_base)
-        self._cache_file = _CheckedFiles(stem, self._impl.locator.get_source_stamp())
+def _cache_folder(function: Callable[..., Any]) -> Path | None:
+    """One for each type of processor, since a cluster's nodes may share it and compile at once."""
+    source = Path(inspect.getfile(function))
+    if not source.is_file():
+        return None
+    chosen = numba.config.CACHE_DIR  # type: ignore[attr-defined]
+    for parent in filter(None, (chosen, source.parent / "__pycache__", "~/.cache/lcurve")):
+        with suppress(OSError, RuntimeError):  # The second is for a user without a home.
+            folder = Path(parent, _processor()).expanduser()
+            folder.mkdir(parents=True, exist_ok=True)
+            if os.access(folder, os.W_OK):
+                return folder
+    return None
 
 
-class _CheckedFiles:
-    """A file for each signature and processor, which is ignored unless its checksum holds.
+@lru_cache
+def _processor() -> str:
+    config: Any = numba.config
+    name = config.CPU_NAME or llvm.get_host_cpu_name()
+    features = config.CPU_FEATURES
+    if features is None:
+        features = ""
+        with suppress(RuntimeError):  # LLVM cannot list them on every system.
+            features = llvm.get_host_cpu_features().flatten()
+    return f"{name}-{hashlib.sha256(features.encode()).hexdigest()[:8]}"
 
-    numba numbers its files through a shared index. Two machines that compile at once can take the
-    same number, and one then runs the other's instructions. It also loads a damaged file.
+
+def _compile_checked(compiled: Any, load_or_compile: Callable[[Any], Any], types: Any) -> Any:
+    """Compile afresh if the cache is cut short, cannot be written, or gives other types' code.
+
+    numba numbers a kernel's files through an index. Two processes that compile it at once for
+    different types can take the same number, and floats would then be read as integers for good.
     """
-
-    def __init__(self, stem: Path, source_stamp: Any) -> None:
-        self.stem, self.source_stamp = stem, source_stamp
-
-    def load(self, key: Any) -> Any:
-        try:
-            content = self._path(key).read_bytes()
-        except OSError:
-            return None
-        checksum, code = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
-        return pickle.loads(code) if checksum == self._checksum(key, code) else None
-
-    def save(self, key: Any, data: Any) -> None:
-        code, draft = dumps(data), Path(f"{self.stem}.{uuid.uuid4().hex[:16]}.tmp")
-        with suppress(OSError):  # A full disk costs only the next process's time.
-            try:
-                draft.write_bytes(self._checksum(key, code) + code)
-                draft.replace(self._path(key))
-            finally:
-                draft.unlink(missing_ok=True)
-
-    def _path(self, key: Any) -> Path:
-        signature, processor, _ = key
-        name = hashlib.sha256(repr((signature, processor)).encode()).hexdigest()[:16]
-        return Path(f"{self.stem}.{name}.nbc")
-
-    def _checksum(self, key: Any, code: bytes) -> bytes:
-        return hashlib.sha256(
-            repr((numba.__version__, self.source_stamp, key)).encode() + code
-        ).digest()
+    with suppress(OSError, EOFError, pickle.UnpicklingError):
+        machine_code = load_or_compile(types)
+        if tuple(types) in compiled.signatures:
+            return machine_code
+    for index in Path(compiled.stats.cache_path).glob(f"*.{compiled.__name__}-*.nbi"):
+        with suppress(OSError):
+            index.unlink()
+    return load_or_compile(types)

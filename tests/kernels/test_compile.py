@@ -1,9 +1,12 @@
+import errno
 import sys
 from types import ModuleType
 
 import numba
 import pytest
-from numba.core.codegen import JITCPUCodegen
+from numba.core.caching import IndexDataCacheFile
+
+from lcurve.kernels import compile as compiling
 
 SOURCE = """
 from lcurve.kernels.compile import kernel
@@ -32,7 +35,7 @@ def test_machine_code_is_kept_on_disk_and_options_reach_numba(tmp_path):
     double = load(tmp_path)
     assert double(21) == 42
     assert double.targetoptions["nogil"] and double.targetoptions["fastmath"]
-    assert list(tmp_path.glob("__pycache__/*.nbc"))
+    assert list(tmp_path.glob("__pycache__/**/*.nbc"))
 
 
 def test_runs_with_nowhere_to_write(tmp_path, monkeypatch):
@@ -53,20 +56,32 @@ def cached(folder):
     return bool(double.stats.cache_hits)
 
 
-@pytest.mark.parametrize(
-    "damage",
-    [
-        lambda content: b"",
-        lambda content: content[: len(content) // 2],
-        lambda content: content[:2000] + bytes(500) + content[2500:],
-    ],
-    ids=["emptied", "truncated", "overwritten"],
-)
-def test_a_damaged_cache_is_compiled_anew_and_mended(tmp_path, damage):
+@pytest.mark.parametrize("kind", ["nbi", "nbc"])
+@pytest.mark.parametrize("share_kept", [0, 0.5])
+def test_a_cache_that_is_cut_short_is_compiled_anew_and_mended(tmp_path, kind, share_kept):
     assert [cached(tmp_path), cached(tmp_path)] == [False, True]
-    for path in tmp_path.glob("__pycache__/*"):
-        path.write_bytes(damage(path.read_bytes()))
+    [path] = tmp_path.rglob(f"*.{kind}")
+    content = path.read_bytes()
+    path.write_bytes(content[: int(share_kept * len(content))])
     assert [cached(tmp_path), cached(tmp_path)] == [False, True]
+
+
+def test_code_for_other_types_is_never_run(tmp_path):
+    """This is what two processes leave that compile at once, and take the same file's number."""
+    double = load(tmp_path)
+    assert (double(1), double(1.5)) == (2, 3.0)
+    for_integers, for_floats = sorted(tmp_path.rglob("*.nbc"))
+    for_floats.write_bytes(for_integers.read_bytes())
+    double = load(tmp_path)
+    assert [double(1), double(1.5), double(2), double(2.5)] == [2, 3.0, 4, 5.0]
+
+
+def test_a_full_disk_costs_only_time(tmp_path, monkeypatch):
+    def fail(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(IndexDataCacheFile, "save", fail)
+    assert [cached(tmp_path), cached(tmp_path)] == [False, False]
 
 
 def test_an_edited_kernel_is_compiled_anew(tmp_path):
@@ -75,13 +90,13 @@ def test_an_edited_kernel_is_compiled_anew(tmp_path):
     assert load(tmp_path)(1) == 30
 
 
-def test_processors_that_share_a_cache_never_load_each_others_code(tmp_path, monkeypatch):
+def test_each_type_of_processor_has_its_own_folder(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(shared := tmp_path / "shared"))
     assert not cached(tmp_path)
-    (ours,) = tmp_path.glob("__pycache__/*")
     with monkeypatch.context() as elsewhere:
-        elsewhere.setattr(JITCPUCodegen, "magic_tuple", lambda self: ("x86_64", "other", "+amx"))
+        elsewhere.setattr(numba.config, "CPU_NAME", "other")
+        elsewhere.setattr(compiling, "_processor", compiling._processor.__wrapped__)
         assert [cached(tmp_path), cached(tmp_path)] == [False, True]
     assert cached(tmp_path)
-    (theirs,) = set(tmp_path.glob("__pycache__/*")) - {ours}
-    theirs.replace(ours)
-    assert not cached(tmp_path)
+    assert len(list(shared.iterdir())) == 2
+    assert str(shared) == numba.config.CACHE_DIR
