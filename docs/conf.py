@@ -31,7 +31,7 @@ CONTENTS = {
     ],
     "Reference": [
         *("methods", "methods-projection", "api", "cube", "locked-file", "architecture"),
-        "../CHANGELOG",
+        *("../CONTRIBUTING", "../CHANGELOG"),
     ],
 }
 BELOW = {
@@ -42,7 +42,7 @@ BELOW = {
 project = html_title = "lcurve"
 root_doc = "README"
 include_patterns = [
-    *("README.md", "CHANGELOG.md", "docs/**.md", "notebooks/*.ipynb"),
+    *("README.md", "CHANGELOG.md", "CONTRIBUTING.md", "docs/**.md", "notebooks/*.ipynb"),
     *("experiments/README.md", "experiments/*/README.md", "lcurve/**/SOURCE.md"),
 ]
 exclude_patterns = [".*", "site", "**/runs", "experiments/data", "tests"]
