@@ -42,7 +42,9 @@ _NAMES_A_STATUS = re.compile(
     r"|(.* )?(os|pfs|dfs|rfs|efs|dss|css|pfi|dfi|dmfs|drfs|mfs|bcr|ttp)( status| stat| ind)?"
 )
 _NAMES_THE_OPPOSITE = re.compile(
-    r"cens|cnsr|zens|alive|living|surviv|free|frei|without|absen|remission|\b(no|not|non|never)\b"
+    r"cens|cnsr|zens|alive|living|surviv|free|frei|libre|absen|remission|negativ|less\b|prevent"
+    r"|\b(no|not|non|never|without|kein|ohne|sans|sin|sem|senza)\b"
+    r"|\bno[nt]?(event|relaps|recur|progress|metasta)"
 )
 _NAMES_AN_ENDPOINT = re.compile(r"(\w+ free|overall|\w+ specific) survival(?= event)")
 

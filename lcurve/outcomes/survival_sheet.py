@@ -13,6 +13,7 @@ from lcurve.text import counted, data_key, listing, words_of
 # Dates that are written as numbers (years, a spreadsheet's days, seconds since 1970) are all large,
 # and close together. Among real times some are short.
 _EARLIEST_YEAR = 1900
+_UNIT = re.compile(r"\b(day|week|month|year)s?\b")
 _LAST_CONTACT = re.compile(r"last (follow|contact|known|seen|visit)")
 _OF_DEATH = re.compile(r"(day|month|year|time|date)s? (to|of) death|death (day|month|time|date)")
 
@@ -49,19 +50,20 @@ def refuse_informative_gaps(sheet: Sheet, columns: Columns) -> None:
                 f"{data_key('censored_time')} the others; or fill them in"
             )
         raise InputError(
-            f"The gaps in the time follow the event: there is no time for "
+            f"The gaps in the time follow the event: it is missing for "
             f"{_share(lacks_time[had_event])} with the event, and for "
             f"{_share(lacks_time[~had_event])} without. Leaving those out would distort every "
             f"score. {remedy}, or list the samples in {data_key('exclude')}."
         )
     has_time = times.notna()
     lacks_status = ~has_status[has_time]
-    only_events = lacks_status.any() and had_event.all()
+    # A blank beside nothing but events most likely means that there was none.
+    only_events = had_event.any() and had_event.all() and not has_status.all()
     if only_events or differ_in_rank(lacks_status, times[has_time]):
         how = "all the others had the event" if only_events else "their times are unlike the rest"
         raise InputError(
             f"The gaps in column {events.name!r} follow the outcome: there is no status for "
-            f"{_share(lacks_status)} with a time, and {how}. Leaving those out would distort "
+            f"{_share(~has_status)}, and {how}. Leaving those out would distort "
             "every score. Fill them in (a patient who was last seen without the event is "
             f"censored then), or list the samples in {data_key('exclude')}."
         )
@@ -88,6 +90,7 @@ def _times(sheet: Sheet, events: pd.Series) -> pd.Series:
     else:
         parts = [parts[0][events == 1], sheet.cells("censored_time")[events == 0]]
     if sheet.setting("start_date") is None:
+        _refuse_two_units([str(cells.name) for cells in parts])
         times = pd.concat([_durations(sheet, cells) for cells in parts])
     else:
         start, *ends = sheet.days(sheet.cells("start_date"), *parts)
@@ -110,6 +113,15 @@ def _durations(sheet: Sheet, cells: pd.Series) -> pd.Series:
         f"{data_key('start_date')}{choices}, and lcurve subtracts them. If these are times after "
         "all, give them in a larger unit."
     )
+
+
+def _refuse_two_units(names: list[str]) -> None:
+    units = {found[1] for name in names if (found := _UNIT.search(words_of(name)))}
+    if len(units) > 1:
+        raise InputError(
+            f"By their names, the columns {listing(names)} are in different units. Give both in "
+            "one, and name them so."
+        )
 
 
 def _refuse_last_contact_of_the_dead(sheet: Sheet, cells: pd.Series, events: pd.Series) -> None:

@@ -53,10 +53,14 @@ def test_a_thousand_is_not_respelt_as_one():
     assert found[:3].tolist() == [1, 1000, 250]
 
 
-@pytest.mark.parametrize("missing", ["-99", "score=-99", "-99.00"])
+@pytest.mark.parametrize("missing", ["-99", "Score=-99", "-99.00"])
 def test_a_code_is_matched_as_a_number(missing):
     y = loaded("missing-code-as-number", response="score", missing=[missing]).y
     assert (len(y), y.min(), y.max()) == (27, 37.6, 66)
+
+
+def test_a_code_for_a_column_that_the_sheet_lacks_is_noted():
+    assert "'dayz'" in " ".join(loaded(patients(), **SURVIVAL, missing=["dayz=999"]).notes)
 
 
 def test_na_is_no_number_whatever_is_listed_as_missing():

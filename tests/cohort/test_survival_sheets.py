@@ -45,6 +45,7 @@ def test_a_column_that_flags_the_survivors_is_asked_about(sheet, time, event, va
         *((name, 0, 1) for name in ("OS_CNSR", "NED", "in_remission", "lebt", "overall_survival")),
         *((name, 0, 1) for name in ("no_relapse", "EventFree", "os_censor", "cured", "PFSCEN")),
         *((name, "no", "yes") for name in ("vital_status", "OS", "recurrence_free_status")),
+        *((name, 0, 1) for name in ("nonprogressor", "sans_rechute", "relapse_negative")),
         ("status", 2, 1),
         ("dead", 2, 1),
     ],
@@ -126,9 +127,16 @@ def test_the_last_follow_up_of_the_dead_is_not_their_death():
     assert_the_thirty(loaded(sheet, **keys, event="dead"))
 
 
-def test_a_status_that_is_blank_for_survivors_is_refused():
+def test_the_two_columns_must_be_in_one_unit():
+    sheet = patients(fu_months=(DAYS / 30).round(1))
+    with pytest.raises(InputError, match="different units"):
+        loaded(sheet, **SURVIVAL, censored_time="fu_months")
+
+
+@pytest.mark.parametrize("days", [DAYS, DAYS.where(DEAD)])
+def test_a_status_that_is_blank_for_survivors_is_refused(days):
     with pytest.raises(InputError, match="all the others had the event"):
-        loaded(patients(dead=coded("1", "")), **SURVIVAL)
+        loaded(patients(dead=coded("1", ""), days=days), **SURVIVAL)
 
 
 def test_a_few_gaps_at_random_are_left_out():

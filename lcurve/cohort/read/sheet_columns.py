@@ -110,7 +110,7 @@ def tidy_sheet(
     usual = MISSING - {as_text(word).casefold() for word in data.not_missing or ()}
     for position, heading in enumerate(sheet.columns):
         written = [_unpooled(cell) for cell in sheet.iloc[:, position]]
-        listed = {*(everywhere or ()), *by_column.get(storable_name(heading), ())}
+        listed = {*(everywhere or ()), *by_column.get(storable_name(heading).casefold(), ())}
         cells = _without_listed(written, listed)
         if heading == data.response:
             _refuse_bounds_as_gaps(heading, set(written) - set(cells))
@@ -147,6 +147,8 @@ def tidy_sheet(
         columns[name] = cells
     if len(notes) > 2:
         notes = [f"Values that differ only in spelling were merged in {listing(recased, 20)}."]
+    if strangers := sorted(set(by_column) - {name.casefold() for name in columns}):
+        notes.append(f"data.missing is about {listing(strangers)}, which the sheet lacks.")
     return pd.DataFrame(columns, index=sheet.index, dtype=object), [*blanked[:3], *notes]
 
 
@@ -154,14 +156,15 @@ def _listed_marks(missing: list[str] | None) -> tuple[set[str] | None, dict[str,
     """The marks for every column, or None for the usual words; and those for one column.
 
     >>> _listed_marks(["Age=-99.0"]), _listed_marks(["Unknown"])
-    ((None, {'Age': {'-99'}}), ({'unknown'}, {}))
+    ((None, {'age': {'-99'}}), ({'unknown'}, {}))
     """
     everywhere: set[str] = set()
     by_column: dict[str, set[str]] = {}
     for entry in missing or ():
         column, _, mark = entry.partition("=")
         if column and mark:
-            by_column.setdefault(storable_name(as_text(column)), set()).add(_as_mark(mark))
+            name = storable_name(as_text(column)).casefold()
+            by_column.setdefault(name, set()).add(_as_mark(mark))
         else:
             everywhere.add(_as_mark(entry))
     replaces_usual = bool(everywhere) or missing == []
