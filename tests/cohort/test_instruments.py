@@ -94,6 +94,11 @@ def test_olinks_controls_and_failures_are_left_out(control):
     assert "1 control sample, 1 control assay and 4 failed values" in notes(dataset)
 
 
+def test_a_lone_sample_keeps_an_assay_without_a_value():
+    table = olink()[:4].assign(NPX=[np.nan, 1, 2, 3])
+    assert read(table, None)["expression"].shape == (1, 4)
+
+
 def test_a_healthy_control_is_a_patient():
     table = olink().assign(SampleType=np.repeat(SHEET["status"], 4).to_numpy())
     dataset = read(table, None, label="SampleType")

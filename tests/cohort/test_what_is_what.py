@@ -99,6 +99,12 @@ def test_paired_tissues_are_samples_not_measures():
         read(table, SHEET)
 
 
+def test_numbered_samples_of_two_classes_are_not_measures():
+    table = COUNTS.set_axis([f"{kind}_{n}" for kind in ("ALL", "AML") for n in range(6)], axis=1)
+    table[["ALL_0", "AML_0"]] = TPM.iloc[:, :2]
+    assert read(table, None, values="linear").sizes["sample"] == 12
+
+
 def test_three_columns_for_each_sample_under_two_headers(save):
     parts = {
         "raw_count": COUNTS,

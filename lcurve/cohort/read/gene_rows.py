@@ -68,8 +68,9 @@ def choose_genes(
             notes.append(f"The matrix lacks {len(absent):,} of data.genes: {listing(absent)}.")
         keep &= wanted
     if not keep.any():
+        which = "genes" if data.genes is None else "genes of data.genes"
         raise InputError(
-            f"{source} holds no genes{' of data.genes' * (data.genes is not None)}. Its ids look "
+            f"{source} holds no {which}. Its ids look "
             f"like {listing(ids[:3])}. Check the file, and that any list uses the same kind of id."
         )
     if mangled := _mangled(ids[keep]):
@@ -134,5 +135,6 @@ def _mangled(ids: NDArray[np.object_]) -> list[str]:
     numbers = [gene for gene in ids if gene.isascii() and gene.isdigit()]
     # A date's serial number stands out only among ids that are not numbers themselves.
     serials = [gene for gene in numbers if len(gene) == 5 and "36000" < gene < "50000"]
-    serials *= 2 * len(numbers) < len(ids)
+    if 2 * len(numbers) >= len(ids):
+        serials = []
     return sorted({*serials, *filter(_MANGLED.fullmatch, ids)})

@@ -238,7 +238,9 @@ def _one_row_each(samples: Samples, sheet: Sheet, at: int, wanted: set[str], dat
         by_id.first().loc[firsts].fillna(filled.loc[firsts.index].set_axis(firsts)).to_numpy()
     )
     cells = cells.drop(ids.index.difference(firsts.index))
-    left_out = f" Left out the columns in which they differ: {listing(names)}." * bool(len(names))
+    left_out = (
+        f" Left out the columns in which they differ: {listing(names)}." if len(names) else ""
+    )
     samples.notes.append(f"Merged the rows of {counted(n_values)} in {sheet.name}.{left_out}")
     samples.dropped |= set(names)
     return replace(sheet, cells=cells.set_axis(sheet.cells.columns, axis=1))
@@ -331,12 +333,16 @@ def _respellings(matches: Matches) -> list[str]:
 
 
 def _no_overlap(matrix: Matrix, sheet: Sheet, theirs: pd.Series, matches: Matches) -> str:
-    other = f" (its other axis has {listing(matrix.columns.index[:3])})" * (not matrix.rows_are)
-    ambiguous = f" {listing(sorted(matches.ambiguous), 3)} match, but not one-to-one."
-    headless = " The matrix may lack its header." * bool(are_numbers([*matrix.rows.index]).all())
+    other = ambiguous = headless = ""
+    if not matrix.rows_are:
+        other = f" (its other axis has {listing(matrix.columns.index[:3])})"
+    if matches.ambiguous:
+        ambiguous = f" {listing(sorted(matches.ambiguous), 3)} match, but not one-to-one."
+    if are_numbers([*matrix.rows.index]).all():
+        headless = " The matrix may lack its header."
     return (
         f"Only {len(matches.pairs):,} of the {len(matrix.rows):,} sample ids in {matrix.source} "
         f"match {sheet.source}. The matrix has {listing(matrix.rows.index[:3])}{other}, and the "
-        f"sheet has {listing(theirs[:3])}.{ambiguous * bool(matches.ambiguous)} Use the same ids "
+        f"sheet has {listing(theirs[:3])}.{ambiguous} Use the same ids "
         f"in both, or name the sheet's column of ids in {data_key('sample_column')}.{headless}"
     )

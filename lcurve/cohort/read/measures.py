@@ -61,7 +61,8 @@ def by_kind(ids: list[str], traits: Traits) -> Measures:
     whole_names = splits.pop("{}")
     families: dict[frozenset[str], Measures] = defaultdict(dict)
     for around, stems in splits.items():
-        if len(stems) > 1:
+        # The 1 of ALL_1 and AML_1 numbers a sample, and names no measure.
+        if len(stems) > 1 and any(map(str.isalpha, around)):
             families[frozenset(stems)][around] = stems
     for shared, measures in families.items():
         if shared <= whole_names.keys():

@@ -72,7 +72,7 @@ class SampleSigns:
             found |= traits.is_whole != traits.is_whole[is_usual].all()
             found |= self._is_fraction != self._is_fraction[is_usual].all()
         found &= ~traits.is_constant
-        has_gaps = np.isnan(values).any(axis=1)  # or words, such as the chromosomes X and MT
+        has_gaps = np.any(np.isnan(values), axis=1)  # or words, such as the chromosomes X and MT
         if self._series and not has_gaps[~self.has_odd_name].any():
             found |= self.is_word & (has_gaps | (traits.is_constant & (values[:, 0] != 0)))
         return found

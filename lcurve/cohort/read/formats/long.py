@@ -36,7 +36,7 @@ from lcurve.cohort.read.value_kinds import compact, kind_of_amounts
 from lcurve.cohort.settings import Data
 from lcurve.cohort.size_limits import check_dense
 from lcurve.errors import InputError
-from lcurve.text import counted, data_key, joined, listing
+from lcurve.text import counted, data_key, joined
 
 _PLATES = ("plateid", "plate")
 # Wells that differ in one of these are not replicates, whatever their sample is called.
@@ -261,25 +261,22 @@ def _kind(scale: Scale, values: Floats) -> str | None:
 
 
 def _without_empty(matrix: Matrix) -> Matrix:
-    """Without the samples and the assays that failed throughout."""
+    """Without the samples that failed throughout."""
     is_known: Mask = ~np.isnan(matrix.blocks[0])
-    has_rows, has_columns = is_known.any(axis=1), is_known.any(axis=0)
-    if not is_known.any():
+    has_values = np.any(is_known, axis=1)
+    if not has_values.any():
         raise InputError(
             f"{matrix.source} holds no values. Name their column in {data_key('layer')}."
         )
     notes = list(matrix.notes)
-    if failed := list(matrix.rows.index[~has_rows]):
+    if failed := list(matrix.rows.index[~has_values]):
         notes.append(f"Left out {counted(failed)} with no value at all.")
-    if empty := list(matrix.columns.index[~has_columns]):
-        notes.append(f"Left out {counted(empty, 'assay')} with no value at all: {listing(empty)}.")
-    if gaps := int((~is_known[np.ix_(has_rows, has_columns)]).sum()):
+    if gaps := int((~is_known[has_values]).sum()):
         notes.append(f"The matrix lacks {counted(gaps, 'value')}, which models impute.")
     return replace(
         matrix,
-        blocks=[matrix.blocks[0][np.ix_(has_rows, has_columns)]],
-        rows=matrix.rows[has_rows],
-        columns=matrix.columns[has_columns],
+        blocks=[matrix.blocks[0][has_values]],
+        rows=matrix.rows[has_values],
         controls=[*matrix.controls, *failed],
         notes=notes,
     )

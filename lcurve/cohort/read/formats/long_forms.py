@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from typing import Literal
+from typing import Final, Literal
 
 import pandas as pd
 
@@ -20,7 +20,9 @@ from lcurve.errors import InputError
 from lcurve.text import data_key, listing
 
 # These stand for the columns that were chosen, whatever their headings.
-SAMPLE, FEATURE, VALUE = "_sample", "_feature", "_value"
+SAMPLE: Final = "_sample"
+FEATURE: Final = "_feature"
+VALUE: Final = "_value"
 
 # Given a column's distinct cells, it says which of them are marks.
 Test = Callable[[pd.Index], pd.Index]

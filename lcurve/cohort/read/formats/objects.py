@@ -86,7 +86,9 @@ def read_h5ad(location: str, data: Data) -> Matrix:
     source = shown(location)
     with open_bytes(location) as (stream, _), h5py.File(stream) as file, warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="anndata")  # of older files and repeated names
-        layers = [*file.get("layers", ()), *["raw"] * ("raw/X" in file)]
+        layers = list(file.get("layers", ()))
+        if "raw/X" in file:
+            layers.append("raw")
         _check_layer(data.layer, layers, "X" in file, source)
         is_raw = data.layer == "raw" and "layers/raw" not in file
         obs = anndata.io.read_elem(file["obs"])
@@ -99,7 +101,9 @@ def read_h5ad(location: str, data: Data) -> Matrix:
 
 def from_anndata(given: Any, data: Data) -> Matrix:
     source = "The AnnData"
-    layers = [name for name in given.layers if name] + ["raw"] * (given.raw is not None)
+    layers = [name for name in given.layers if name]
+    if given.raw is not None:
+        layers.append("raw")
     _check_layer(data.layer, layers, given.X is not None, source)
     if data.layer and data.layer in given.layers:
         return _annotated(given.layers[data.layer], given.obs, given.var, layers, data, source)

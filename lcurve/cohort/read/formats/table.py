@@ -113,8 +113,8 @@ class Table:
             if lines and re.match(start, lines[0]):
                 raise InputError(f"Cannot read {self.source}. {advice}")
         is_comment = [top.COMMENT.match(line) is not None for line in lines]
-        if lines and re.match(r"#1\.[23]\W*$", lines[0]):  # a GCT file, whose sizes follow
-            is_comment[1:2] = [True] * (len(lines) > 1)
+        if len(lines) > 1 and re.match(r"#1\.[23]\W*$", lines[0]):  # a GCT file, whose sizes follow
+            is_comment[1] = True
         content = [line for line in lines if line.strip() and not top.COMMENT.match(line)]
         self.delimiter = delimiter or top.delimiter_of(content)
         rows = [top.split(line, self.delimiter) for line in lines]
@@ -242,7 +242,9 @@ class Table:
         lines = self._pending
         while True:
             *whole, last = (self._stream.read(_BLOCK_CHARACTERS) + self._readline()).split("\n")
-            lines += [f"{line}\n" for line in whole] + [last] * bool(last)
+            lines += [f"{line}\n" for line in whole]
+            if last:
+                lines.append(last)
             if not lines:
                 return
             self.last_line = next((x for x in reversed(lines) if x.strip()), self.last_line)
