@@ -1,145 +1,136 @@
-"""`lcurve demo`: a real pilot's verdict, and then what the whole cohort makes of its forecast."""
+"""`lcurve demo`: one real study, played from its pilot to its validation."""
 
-import re
-from functools import partial
+import warnings
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument
 
 from lcurve.cli import sweeps
-from lcurve.cli.options import Format, open_results, print_answers, say
+from lcurve.cli.options import Format, say
 from lcurve.cli.results import announce
 from lcurve.cli.study import run_stage
-from lcurve.errors import InputError
+from lcurve.errors import DesignWarning, InputError
+
+if TYPE_CHECKING:
+    from lcurve.cli.demo_cohort import DemoCohort
+    from lcurve.locked.model import LockedModel
 
 PILOT_PATIENTS = 150
+FOLDS = 10
+"""Half of a study's, for a short wait."""
 QUESTION: dict[str, Any] = {
-    "target": 0.78,
+    "validate_above": 0.75,
     "sample_cost": 150,
     "million_reads_cost": 4,
     "currency": "EUR",
 }
-
-_SWEEP = """\
-# miRNA counts of TCGA breast tumours; data/SOURCE.md has the credit. Normal-like tumours are left
-# out, since a pilot holds too few to learn from.
-# Add a size, a depth or a model, and `lcurve run` computes only the new cells.
-{top}
-seed = 1
-
-[data]
-matrix = "data/counts.tsv.gz"
-samples = "data/{sheet}"
-label = "pam50"
-group = "patient"
-values = "counts"
-whole_assay = true
-
-[split]
-folds = {folds}
-"""
-_MODEL = """
-[models.{}]
-method = "{}"
-select = {{ method = "variance", fraction = 0.25 }}
-"""
-_MODELS = "".join(
-    _MODEL.format(*model)
-    for model in (
-        ("enet", "elastic_net"),
-        ("forest", "random_forest"),
-        ("nsc", "shrunken_centroids"),
-    )
-)
-SWEEPS = {
-    "sweep.toml": _SWEEP.format(
-        top='output = "."\nN = [30, 45, 65, 90, "max"]\ndepth = ["10k", "100k", "full"]',
-        sheet="pilot.tsv",
-        folds=20,
-    )
-    + _MODELS
-    + _MODEL.format("shuffled", "shrunken_centroids")
-    + "permute = true\n",
-    "everyone.toml": _SWEEP.format(
-        top='output = "everyone"\nN = [60, 120, 240, 480, "max"]\ndepth = ["100k"]',
-        sheet="everyone.tsv",
-        folds=20,
-    )
-    + _MODELS,
-}
+CURVES, MODEL, VALIDATION = "curves.png", "model.lcurve", "validation.html"
 
 
 def demo(
     folder: Annotated[Path, Argument(help="Where to put everything.")] = Path("lcurve-demo"),
     workers: sweeps.Workers = None,
 ) -> None:
-    """Plan a study from 150 real patients, then check it on 1,000."""
+    """Play a real study, from a pilot of 150 patients to its validation."""
+    from lcurve.cli.demo_cohort import DemoCohort
+
+    cohort = DemoCohort(folder)
+    _step(
+        f"1. The pilot. Can miRNA tell the subtype of {PILOT_PATIENTS} breast cancer patients? At "
+        "{currency} {sample_cost} a sample and {million_reads_cost} a million reads, what would it "
+        "cost to show that accuracy is above {validate_above}?".format(**QUESTION)
+    )
+    if _pilot_in(folder) == folder:
+        _run(cohort, cohort.collect("pilot.tsv", cohort.patients[:PILOT_PATIENTS]), workers)
+    else:
+        say(Format.TABLE, f"That stage is done, and its report is in {_pilot_in(folder)}.")
+
+    in_training = max(cohort.patients_for(_samples_designed(_pilot_in(folder))), PILOT_PATIENTS)
+    if in_training > PILOT_PATIENTS:
+        _step(
+            f"2. The training set. {in_training - PILOT_PATIENTS} more patients are drawn from "
+            "the same cohort, as the design asks. Was its forecast right?"
+        )
+        _run(cohort, cohort.collect("training.tsv", cohort.patients[:in_training]), workers)
+        _draw_forecast(folder)
+    else:
+        _step("2. The training set. The design needs no more patients than the pilot's.")
+
+    _step("3. The model is locked with its claim, before any validation sample is seen.")
+    model = _lock(folder)
+
+    assert model.claim is not None
+    unseen = cohort.patients[in_training:][: model.claim.patients]
+    _step(f"4. The validation, in {len(unseen)} other patients.")
+    _validate(model, cohort, cohort.collect("validation.tsv", unseen, one_each=True))
+    say(Format.TABLE, f"Open it, and {folder / 'report.html'} to try other aims and prices.")
+
+
+def _step(heading: str) -> None:
+    print()
+    say(Format.TABLE, heading)
+    print(flush=True)
+
+
+def _pilot_in(folder: Path) -> Path:
+    """The folder that holds the pilot's results, which move once the next stage begins."""
+    kept = folder / "stages" / "1"
+    return kept if (kept / "results.zarr").exists() else folder
+
+
+def _run(cohort: "DemoCohort", sheet: Path, workers: int | None) -> None:
     from lcurve.cohort.settings import Data
 
-    _unpack(folder)
-    say(
-        Format.TABLE,
-        f"A pilot of {PILOT_PATIENTS} breast cancer patients: can miRNA tell their subtype? At "
-        "{currency} {sample_cost} a sample and {million_reads_cost} a million reads, what would an "
-        "accuracy of {target} cost?".format(**QUESTION),
-    )
-    pilot = Data(matrix=folder / "data/counts.tsv.gz")
-    run_stage(pilot, str(folder), QUESTION, workers=workers, overwrite=False)
-    print()
-    say(
-        Format.TABLE,
-        "Was it right? Here is the whole cohort that the pilot was drawn from, at 100k reads.",
-    )
-    sweeps.run_sweep(
-        partial(sweeps.plan_of_file, str(folder / "everyone.toml")),
-        lambda results: _look_back(folder, results),
-        cluster={"workers": workers},
-    )
+    data = Data(matrix=cohort.matrix, samples=sheet, label="pam50", whole_assay=True)
+    run_stage(data, str(cohort.folder), QUESTION, workers=workers, folds=FOLDS)
 
 
-def _look_back(folder: Path, results: str) -> None:
+def _draw_forecast(folder: Path) -> None:
+    from lcurve import api
     from lcurve.report.figures.style import save_figure
-    from lcurve.report.forecast_check import check_figure, check_table
+    from lcurve.report.forecast_check import check_figure
 
-    cubes = open_results(str(folder)), open_results(results)
-    print_answers([check_table(*cubes)])
-    print()
-    save_figure(check_figure(*cubes), folder / "curves.png")
-    announce(str(folder / "curves.png"))
-    say(Format.TABLE, f"Open {folder / 'report.html'} to try other targets and prices.")
+    figure = check_figure(api.open(_pilot_in(folder)), api.open(folder))
+    save_figure(figure, folder / CURVES)
+    announce(str(folder / CURVES))
 
 
-def _unpack(folder: Path) -> None:
-    """Put the sweep files and the cohort in `folder`, unless that would replace the user's."""
-    from lcurve.cohort.bundled import FOLDER
-    from lcurve.storage.owned import FileKind, write_file
+def _samples_designed(results: Path) -> int:
+    """The training set of the pilot's design or, if it has none, the next stage that it advises."""
+    from lcurve import api
+    from lcurve.analysis.design.designs import choose_design
+    from lcurve.question import Question
 
-    files = {folder / name: text.encode() for name, text in SWEEPS.items()}
-    if all(path.is_file() and path.read_bytes() == text for path, text in files.items()):
-        return
-    ours = (*SWEEPS, "data", "everyone", "results.zarr", "curves.png", "report.html")
-    if taken := [name for name in ours if (folder / name).exists()]:
-        raise InputError(
-            f"{folder} already holds a {taken[0]} that is not this demo's. Give another folder; "
-            "an edited sweep file is run by `lcurve run`."
-        )
-    data = {file.name: file.read_bytes() for file in FOLDER.iterdir()}
-    data |= _sheets(data.pop("samples.tsv").decode())
-    files = {folder / "data" / name: content for name, content in data.items()} | files
-    for path, content in files.items():
-        write_file(path, content, FileKind("file of the demo", re.escape(content[:200])))
+    design = choose_design(api.open(results), Question(**QUESTION))
+    if design.protocol is not None:
+        return design.protocol.N
+    if design.next_stage is not None:
+        return design.next_stage.samples
+    raise InputError(
+        f"The pilot in {results} gives no design for the demo to follow. If its sweep file has "
+        "been edited, give the demo another folder."
+    )
 
 
-def _sheets(text: str) -> dict[str, bytes]:
-    """Every labelled tumour but the normal-like, and those of some patients drawn at random."""
-    from lcurve.seeds import generator
+def _lock(folder: Path) -> "LockedModel":
+    from lcurve import api
+    from lcurve.report.locked_model import describe_model
 
-    header, *lines = text.splitlines(keepends=True)
-    rows = {line: dict(zip(header.split(), line[:-1].split("\t"), strict=True)) for line in lines}
-    everyone = [line for line, row in rows.items() if row["pam50"] not in ("NA", "Normal")]
-    patients = sorted({rows[line]["patient"] for line in everyone})
-    drawn = set(generator(1, "pilot").permutation(patients)[:PILOT_PATIENTS])
-    pilot = [line for line in everyone if rows[line]["patient"] in drawn]
-    sheets = {"pilot.tsv": pilot, "everyone.tsv": everyone}
-    return {name: "".join([header, *own]).encode() for name, own in sheets.items()}
+    study = api.open_study(folder)
+    # The claim must be about the samples in hand. Any caveat is printed with the model.
+    with warnings.catch_warnings(action="ignore", category=DesignWarning):
+        model = study.fit(max_N=study.cube.sizes["sample"])
+    model.save(folder / MODEL, overwrite=True)
+    say(Format.TABLE, *describe_model(model))
+    announce(str(folder / MODEL))
+    return model
+
+
+def _validate(model: "LockedModel", cohort: "DemoCohort", sheet: Path) -> None:
+    from lcurve import api
+
+    validation = api.validate(model, cohort.matrix, sheet)
+    say(Format.TABLE, *validation.answer())
+    validation.report(cohort.folder / VALIDATION)
+    announce(str(cohort.folder / VALIDATION))

@@ -1,5 +1,6 @@
 """A study's stages in words: what each forecast, beside what the next then measured."""
 
+from itertools import pairwise
 from typing import Any
 
 import pandas as pd
@@ -24,12 +25,26 @@ def stages_answer(stages: pd.DataFrame) -> Answer:
         heading += f", by {metrics[0]}"
     else:
         table = table.assign(metric=rows["metric"].fillna(MISSING))
-    notes = [_comparison(stage) for stage in rows.dropna(subset="forecast").itertuples()]
+    notes = []
+    for before, stage in pairwise(rows.itertuples()):
+        if pd.notna(stage.forecast):
+            notes.append(_comparison(stage))
+            notes += _change_of_scoring(before, stage)
     return Answer(heading, table, notes, rows)
 
 
 def _verdict(verdict: Any) -> str:
     return MISSING if pd.isna(verdict) else str(verdict).replace("_", " ")
+
+
+def _change_of_scoring(before: Any, stage: Any) -> list[str]:
+    if pd.isna(before.within_batches) or before.within_batches == stage.within_batches:
+        return []
+    within = stage if stage.within_batches else before
+    return [
+        f"Only stage {within.stage} compares samples within batches, so its score is not quite the "
+        "same quantity."
+    ]
 
 
 def _comparison(stage: Any) -> str:

@@ -38,15 +38,18 @@ def with_measurement(stage: Stage, cube: xr.Dataset, folder: StudyFolder, record
 def measure(cube: xr.Dataset, asked: Question, earlier: xr.Dataset | None) -> Measurement:
     """The best model's score at the largest size, and the greatest depth that a design may use.
 
-    It is the best of those that the earlier stage had too, since it forecast no other.
+    The model and depth are among those that the earlier stage could forecast, if there are any.
     """
     metric = metric_of(cube, asked)
     cube = at_usable_depths(cube)
     if asked.model in cube["model"].values:
         cube = cube.sel(model=[asked.model])
     foreseen = [] if earlier is None else _models_foreseen(cube, earlier)
-    if foreseen:
+    if earlier is not None and foreseen:
         cube = cube.sel(model=foreseen)
+        is_foreseen = cube["depth"] <= at_usable_depths(earlier)["depth"].max()
+        if is_foreseen.any():
+            cube = cube.sel(depth=is_foreseen)
     point = contenders(cube).sel(model=[best_model(cube, metric)])
     model, N, depth = (point[axis].item() for axis in ("model", "N", "depth"))
     found = summary(point, metric)
@@ -55,6 +58,7 @@ def measure(cube: xr.Dataset, asked: Question, earlier: xr.Dataset | None) -> Me
         model=model,
         N=N,
         depth=depth_label(depth),
+        within_batches=bool(found.attrs["within_batches"]),
         estimate=_number(found["estimate"]),
         lower=_number(found["lower"]),
         upper=_number(found["upper"]),

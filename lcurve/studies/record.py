@@ -27,6 +27,7 @@ class Measurement:
     model: str
     N: int
     depth: str
+    within_batches: bool = False
     estimate: float | None
     lower: float | None
     upper: float | None

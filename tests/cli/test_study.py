@@ -2,6 +2,7 @@
 
 import re
 
+import pandas as pd
 import pytest
 
 import lcurve
@@ -81,24 +82,31 @@ def test_a_class_that_the_cohort_lacks_is_refused_before_the_sweep(cli, study):
     assert not (study.folder / "lcurve-study/results.zarr").exists()
 
 
-def test_the_demo_gives_a_verdict_and_then_checks_its_forecast(cli, study, monkeypatch):
-    for name, text in demo.SWEEPS.items():
-        shorter = text.replace("folds = 20", "folds = 3").replace('"10k", "100k", "full"', '"100k"')
-        shorter = (
-            shorter[: shorter.index("[models.enet]")] + shorter[shorter.index("[models.nsc]") :]
-        )
-        monkeypatch.setitem(demo.SWEEPS, name, shorter)
+@pytest.mark.slow
+def test_the_demo_plays_its_study_to_the_end(cli, study, monkeypatch):
+    monkeypatch.setattr(demo, "FOLDS", 4)
+    for module in (starter, beginning):
+        monkeypatch.setattr(module, "starter_depths", lambda *_: ["100k"])
     outcome = cli("demo", "shown")
-    pilot, everyone = lcurve.open("shown"), lcurve.open("shown/everyone")
-    assert outcome.status == 0
+    assert outcome.status == 0, outcome.err
+
+    played, pilot = lcurve.open_study("shown"), lcurve.open("shown/stages/1")
+    trained_on = set(played.cube["group"].values)
     assert len(set(pilot["group"].values)) == 150
-    assert set(pilot["sample"].values) < set(everyone["sample"].values)
-    assert pilot.lcurve.design(**demo.QUESTION)["verdict"][0] in outcome.out.lower().replace(
-        " ", "_"
+    assert set(pilot["group"].values) < trained_on
+    assert f"stage 1 forecast {played.stages.loc[2, 'forecast']:.3f}" in " ".join(
+        outcome.out.split()
     )
-    assert f"{everyone.lcurve.summary(N=480)['estimate'].item():.3f}" in outcome.out
+
+    model = lcurve.load_model("shown/model.lcurve")
+    assert model.about.fingerprint == played.cube.attrs["fingerprint"]
+    assert model.claim.bar == demo.QUESTION["validate_above"]
+    validated = pd.read_csv("shown/data/validation.tsv", sep="\t")["patient"]
+    assert validated.is_unique
+    assert trained_on.isdisjoint(validated)
+    assert len(validated) == model.claim.patients
     assert (study.folder / "shown/curves.png").read_bytes().startswith(b"\x89PNG")
-    assert (study.folder / "shown/report.html").exists()
+    assert (study.folder / "shown/validation.html").exists()
 
 
 def test_the_demo_spares_a_folder_with_another_sweep(cli, study):

@@ -5,6 +5,7 @@ import pytest
 
 import lcurve
 from lcurve.cohort.read import reader
+from lcurve.report.stages import stages_answer
 from lcurve.runner import launch
 from tests.studies.lab import EVERYONE, PILOT, QUESTION
 
@@ -163,7 +164,9 @@ def test_repeats_and_a_batch_that_come_with_the_next_stage_are_settled(lab):
     cube = lab.run().cube
     assert (lab.sweep["data"]["group"], lab.sweep["data"]["batch"]) == ("patient", "plate")
     assert len(set(cube["group"].values)) == EVERYONE - 2
-    assert len(lab.run().stages) == 2
+    stages = lab.run().stages
+    assert stages["within_batches"].tolist() == [False, True]
+    assert "Only stage 2 compares samples within batches" in stages_answer(stages).notes[1]
 
 
 def test_each_command_reads_the_data_once(lab, monkeypatch):

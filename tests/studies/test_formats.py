@@ -1,7 +1,7 @@
 """Study folders of every release open, and go on to their next stage.
 
 Each fixture holds a lab's folder after one `lcurve study`, with the report's scripts and figures
-taken out. no_record was made by 0.2.0.
+taken out. no_record was made by 0.2.0, and format_1 by 0.3.0.
 """
 
 import json
@@ -28,7 +28,7 @@ def contents():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["no_record"])
+@pytest.mark.parametrize("name", ["no_record", "format_1"])
 def test_a_stored_study_opens_unchanged_and_goes_on(name):
     unpack(name)
     before = contents()
@@ -47,6 +47,11 @@ def test_a_stored_study_opens_unchanged_and_goes_on(name):
     xr.testing.assert_identical(lcurve.open("study/stages/1").load(), pilot)
     assert Path("study/stages/1/report.html").read_bytes() == before[Path("study/report.html")]
     assert lcurve.open("study")["N"].values[-2] > pilot["N"].max()
+
+
+def test_a_record_of_format_1_keeps_its_question():
+    unpack("format_1")
+    assert lcurve.open_study("study").question == {"target": 0.7, "sample_cost": 100}
 
 
 def test_a_study_of_0_2_resumes_as_its_first_stage(monkeypatch):
