@@ -57,12 +57,18 @@ def demo(
     else:
         _step("2. The training set. The design needs no more patients than the pilot's.")
 
-    _step("3. The model is locked with its claim, before any validation sample is seen.")
+    _step(
+        "3. The locked model. Training ends here, so the validation is sized for the samples in "
+        "hand. The claim is fixed before any validation sample is seen."
+    )
     model = _lock(folder)
 
     assert model.claim is not None
     unseen = cohort.patients[in_training:][: model.claim.patients]
-    _step(f"4. The validation, in {len(unseen)} other patients.")
+    heading = f"4. The validation, in {len(unseen)} other patients"
+    if len(unseen) < model.claim.patients:
+        heading += ", who are all that the cohort has left"
+    _step(f"{heading}.")
     _validate(model, cohort, cohort.collect("validation.tsv", unseen, one_each=True))
     say(Format.TABLE, f"Open it, and {folder / 'report.html'} to try other aims and prices.")
 

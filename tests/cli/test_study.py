@@ -7,6 +7,7 @@ import pytest
 
 import lcurve
 from lcurve.cli import demo
+from lcurve.cli.demo_cohort import DemoCohort
 from lcurve.cohort.settings import Data
 from lcurve.question import OPTIONS
 from lcurve.report.page import document
@@ -104,7 +105,8 @@ def test_the_demo_plays_its_study_to_the_end(cli, study, monkeypatch):
     validated = pd.read_csv("shown/data/validation.tsv", sep="\t")["patient"]
     assert validated.is_unique
     assert trained_on.isdisjoint(validated)
-    assert len(validated) == model.claim.patients
+    patients_left = len(DemoCohort(study.folder / "shown").patients) - len(trained_on)
+    assert len(validated) == min(model.claim.patients, patients_left)
     assert (study.folder / "shown/curves.png").read_bytes().startswith(b"\x89PNG")
     assert (study.folder / "shown/validation.html").exists()
 
