@@ -32,7 +32,7 @@ def demo(
     folder: Annotated[Path, Argument(help="Where to put everything.")] = Path("lcurve-demo"),
     workers: sweeps.Workers = None,
 ) -> None:
-    """Play a real study, from a pilot of 150 patients to its validation."""
+    """Play a real study, from its pilot to its validation."""
     from lcurve.cli.demo_cohort import DemoCohort
 
     cohort = DemoCohort(folder)

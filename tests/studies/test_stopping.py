@@ -21,8 +21,6 @@ class Stopped(Exception):
 def is_a_step(target):
     """Of a store's files only the root counts here, as tests/store stops at the others."""
     *folders, name = Path(target).parts
-    if os.environ.get("LCURVE_EVERY_WRITE"):
-        return ".lease" not in folders
     stores = [folder for folder in folders if folder.endswith((".zarr", ".partial", ".lease"))]
     return not stores or (name == "zarr.json" and folders[-1].endswith(".zarr"))
 
