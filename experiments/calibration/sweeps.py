@@ -57,16 +57,9 @@ ENET_OVER_DEPTH = (
     "tcga_lgg_mirna/grade",
     "tcga_blca_mirna/purity",
 )
-# Many cubes hold other methods than `init`'s, so every other pilot has some too: in every other
-# task of classes, and in these of a number or survival, for which trees are slow.
-OTHER_METHODS = {"forest": "random_forest", "nsc": "shrunken_centroids", "boosted": "xgboost"}
-WITH_TREES = {
-    "gdsc_drug_response/ic50_RDEA119": ("forest", "boosted"),
-    "tcga_pancancer_rppa/purity": ("forest", "boosted"),
-    "tcga_ov_mirna/purity": ("forest",),
-    "nki70/years": ("boosted",),
-    "ovarian_relapse_4studies/relapse_days": ("boosted",),
-}
+# Many cubes hold other methods than `init`'s, so every other pilot has these too, in every other
+# task of classes. For a number or survival, trees are too slow.
+OTHER_METHODS = {"forest": "random_forest", "nsc": "shrunken_centroids"}
 
 
 class Job(NamedTuple):
@@ -186,12 +179,11 @@ def _with_few_folds(sweep: dict[str, Any]) -> dict[str, Any]:
 
 
 def _with_other_methods(task: Task, sweep: dict[str, Any]) -> dict[str, Any]:
-    if task.cohort in WHOLE_TRANSCRIPTOMES:
+    is_slow = task.outcome != "classes" or task.cohort in WHOLE_TRANSCRIPTOMES
+    if is_slow or not _is_every_other(task):
         return sweep
-    names = WITH_TREES.get(task.name, ())
-    if task.outcome == "classes" and _is_every_other(task):
-        names = ("forest", "nsc")
-    others = {name: sweep["models"][QUICK] | {"method": OTHER_METHODS[name]} for name in names}
+    settings = sweep["models"][QUICK]
+    others = {name: settings | {"method": method} for name, method in OTHER_METHODS.items()}
     return sweep | {"models": sweep["models"] | others}
 
 
@@ -224,7 +216,9 @@ def _pilots_of_round(task: Task, turn: int) -> Iterator[tuple[Callable[..., xr.D
     each = PERMUTED_EACH_ROUND if task.permuted else 1
     for number in range(turn * each, (turn + 1) * each):
         yield pilot, number
-    if task.over_depth:
+    # Thinning a whole transcriptome takes longer than all its fits.
+    is_skipped = task.cohort in WHOLE_TRANSCRIPTOMES and turn % 2
+    if task.over_depth and not is_skipped:
         yield pilot_over_depth, FIRST_OVER_DEPTH + turn
     if task.kind == "real" and turn == ROUND_WITH_ALL_FOLDS and _is_every_other(task):
         yield pilot_with_all_folds, FIRST_WITH_ALL_FOLDS
