@@ -91,7 +91,11 @@ def _sections(inspection: Inspection) -> Iterator[str]:
             lines.append(f"{name}  score {score:.2f}, residual {residual:.2f}")
     otherwise = "Too few samples or genes to tell." if found is None else "None."
     yield _section("PCA outliers (distances as multiples of their limits)", lines, otherwise)
-    yield _section("What would distort a sweep", inspection.findings, "Nothing found.")
+    decisions = [one.sentence for one in inspection.found if one.kind == "reading"]
+    if decisions:
+        yield _section("How the sheet was read", decisions)
+    others = [sentence for sentence in inspection.findings if sentence not in decisions]
+    yield _section("What would distort a sweep", others, "Nothing found.")
 
 
 def _covariate(values: pd.Series) -> str:
