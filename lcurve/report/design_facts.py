@@ -5,6 +5,7 @@ Those of the cohort, a metric and a model are embedded in the report. Its planne
 
 import json
 import math
+from decimal import Decimal
 from importlib.resources import files
 from typing import Any
 
@@ -98,7 +99,10 @@ def of_metric(cube: xr.Dataset, inputs: Inputs, asked: Question) -> Facts:
             f"Some scores behind this rest on {folds} of {inputs.folds_planned} planned folds."
         )
     if inputs.baseline is not None:
-        facts |= {"baseline": f"{inputs.baseline:z.3g}", "trivial_advice": _trivial_advice(inputs)}
+        facts |= {
+            "baseline": _significant(inputs.baseline, 3),
+            "trivial_advice": _trivial_advice(inputs),
+        }
     greatest_gain = next(iter(inputs.gains.values()), None)
     return facts | of_gain(inputs, greatest_gain) | _pilot_result(cube, inputs, facts)
 
@@ -218,8 +222,8 @@ def _pilot_result(cube: xr.Dataset, inputs: Inputs, facts: Facts) -> Facts:
 
 def of_goal(target: float | None, bar: float | None) -> Facts:
     return {
-        "target": None if target is None else f"{target:.10g}",
-        "bar": None if bar is None else f"{bar:.10g}",
+        "target": None if target is None else _significant(target),
+        "bar": None if bar is None else _significant(bar),
     }
 
 
@@ -230,15 +234,15 @@ def of_question(cube: xr.Dataset, inputs: Inputs, asked: Question) -> Facts:
         "seeks_cheapest": asked.target is not None or asked.budget is None,
         "is_priced": asked.sample_cost is not None,
         "paid_samples": costs.paid_samples and f"{costs.paid_samples:,}",
-        "budget": asked.budget and money(asked, f"{asked.budget:,.15g}"),
+        "budget": asked.budget and money(asked, _significant(asked.budget)),
         "only_model": asked.model and of_model(cube, asked.model)["method"],
         "sites": asked.sites and counted(asked.sites, "centre"),
-        "site_sd": f"{site_sd(inputs, asked):.2g}",
+        "site_sd": _significant(site_sd(inputs, asked), 2),
     }
     for name in ("sample_cost", "patient_cost", "million_reads_cost", "site_cost"):
         price = getattr(asked, name)
         if price or (price is not None and name == "sample_cost"):
-            facts[name] = money(asked, f"{price:,.15g}")
+            facts[name] = money(asked, _significant(price))
     shares = {
         "assurance": asked.assurance,
         "failure_rate": asked.failure_rate,
@@ -332,7 +336,7 @@ def _of_validation(plan: ValidationPlan) -> Facts:
         "validation": f"{plan.patients:,}",
         "recruited": f"{plan.recruited:,}",
         "is_case_control": plan.sampling == CASE_CONTROL,
-        "half_width": f"{float(f'{plan.half_width:.2g}'):g}",
+        "half_width": _significant(plan.half_width, 2),
     }
     if plan.cases is not None:
         facts["validation_cases"] = f"{plan.cases:,}"
@@ -402,9 +406,17 @@ def _samples_with_cases(pilot: Pilot, samples: int, more: str = "") -> str:
     return text if cases is None else f"{text} ({cases})"
 
 
+def _significant(value: float, digits: int = 12) -> str:
+    """
+    >>> _significant(1234.5, 2), _significant(0.00001), _significant(0.1 + 0.2)
+    ('1,200', '0.00001', '0.3')
+    """
+    return f"{Decimal(f'{value:z.{digits}g}').normalize():,f}"
+
+
 def _decimals(inputs: Inputs) -> int:
     return max(0, round(-math.log10(inputs.step)))
 
 
 def _score(inputs: Inputs, value: float) -> str:
-    return f"{nearest(value / inputs.step) * inputs.step:z.{_decimals(inputs)}f}"
+    return f"{inputs.rounded(value):z.{_decimals(inputs)}f}"

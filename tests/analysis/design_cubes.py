@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 
+from lcurve.question import Question
 from tests.analysis.quick_cubes import population, quick_cube
 
 CASE = {"label": "case"}
@@ -49,3 +50,38 @@ def cube_of(kind, setting, parameters=2):
         "findings": [],
     }
     return cube.assign_attrs({name: json.dumps(value) for name, value in described.items()})
+
+
+def random_question(random, inputs, options):
+    """A goal near what the pilot shows, and prices, for the metric that `options` names."""
+
+    def near_the_pilots(least, most):
+        score = inputs.pilot_score + inputs.sign * inputs.unit * random.uniform(least, most)
+        return round(float(np.clip(score, 0.02, max(inputs.metric.high, 0) - 0.02)), 2)
+
+    goals = [
+        {"target": near_the_pilots(-0.12, 0.1)},
+        {"validate_above": near_the_pilots(-0.2, 0.06)},
+    ]
+    goals += [goals[0] | goals[1], {}]
+    options = options | goals[random.choice(4, p=[0.3, 0.4, 0.2, 0.1])]
+    options["assurance"] = float(random.choice([0.7, 0.8, 0.8, 0.9]))
+    price = 1.0
+    if random.random() < 0.8:
+        price = options["sample_cost"] = round(random.uniform(20, 300), 2)
+        extras = {
+            "million_reads_cost": round(random.uniform(1, 40), 2),
+            "patient_cost": 75.5,
+            "fixed_cost": 7000,
+            "currency": "EUR",
+        }
+        options |= {name: value for name, value in extras.items() if random.random() < 0.5}
+        if "validate_above" in options and random.random() < 0.25:
+            options |= {"sites": int(random.integers(1, 12)), "site_cost": 900}
+    if random.random() < 0.3:
+        options["failure_rate"] = 0.1
+    if "prevalence" in options and random.random() < 0.4:
+        options["validation_sampling"] = "case-control"
+    if random.random() < 0.4 or not options.keys() & {"target", "validate_above"}:
+        options["budget"] = round(price * 10 ** random.uniform(1.7, 3.7))
+    return Question(**options)

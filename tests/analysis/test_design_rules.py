@@ -15,7 +15,7 @@ from lcurve.analysis.design.offers import Goal
 from lcurve.analysis.design.search import Search
 from lcurve.question import Question
 from lcurve.report.verdicts import words_for
-from tests.analysis.design_cubes import SCORES, cube_of
+from tests.analysis.design_cubes import SCORES, cube_of, random_question
 
 SEEDS = range(90)
 
@@ -34,37 +34,7 @@ def case(seed):
     setting = str(random.choice(["plain", "plain", "covariates", "batches", "public", "simulated"]))
     kind, options = SCORES[place]
     inputs = inputs_for(place, setting)
-
-    def near_the_pilots(least, most):
-        score = inputs.pilot_score + inputs.sign * inputs.unit * random.uniform(least, most)
-        return round(float(np.clip(score, 0.02, max(inputs.metric.high, 0) - 0.02)), 2)
-
-    goals = [
-        {"target": near_the_pilots(-0.12, 0.1)},
-        {"validate_above": near_the_pilots(-0.2, 0.06)},
-    ]
-    goals += [goals[0] | goals[1], {}]
-    options = options | goals[random.choice(4, p=[0.3, 0.4, 0.2, 0.1])]
-    options["assurance"] = float(random.choice([0.7, 0.8, 0.8, 0.9]))
-    price = 1.0
-    if random.random() < 0.8:
-        price = options["sample_cost"] = round(random.uniform(20, 300), 2)
-        extras = {
-            "million_reads_cost": round(random.uniform(1, 40), 2),
-            "patient_cost": 75.5,
-            "fixed_cost": 7000,
-            "currency": "EUR",
-        }
-        options |= {name: value for name, value in extras.items() if random.random() < 0.5}
-        if "validate_above" in options and random.random() < 0.25:
-            options |= {"sites": int(random.integers(1, 12)), "site_cost": 900}
-    if random.random() < 0.3:
-        options["failure_rate"] = 0.1
-    if "prevalence" in options and random.random() < 0.4:
-        options["validation_sampling"] = "case-control"
-    if random.random() < 0.4 or not options.keys() & {"target", "validate_above"}:
-        options["budget"] = round(price * 10 ** random.uniform(1.7, 3.7))
-    return cube_of(kind, setting), setting, decide(inputs, Question(**options))
+    return cube_of(kind, setting), setting, decide(inputs, random_question(random, inputs, options))
 
 
 def protocols(design):

@@ -234,7 +234,7 @@ def _case_control(design: Design, goal: Goal) -> Protocol | None:
     if plan.sampling == CASE_CONTROL or plan.cases >= RARE_CASES * plan.patients:
         return None
     search = Search(inputs, replace(asked, validation_sampling=CASE_CONTROL))
-    other = search.cheapest(goal, max(asked.assurance, min(proposed.chance or 0, 0.99)), None)
+    other = search.cheapest(goal, asked.assurance, None)
     if other is None or other.cost > WORTHWHILE_COST * proposed.cost.total:
         return None
     return other.protocol
@@ -259,9 +259,10 @@ def _new_site(design: Design, protocol: Protocol) -> NewSite | None:
         return None
     spread = site_sd(inputs, design.question)
     margin = normal_quantile(LEVEL) * spread
-    estimate = protocol.estimate - inputs.sign * NEW_SITE_LOSS * inputs.unit
-    lower = estimate - np.hypot(protocol.estimate - protocol.lower, margin)
-    upper = estimate + np.hypot(protocol.upper - protocol.estimate, margin)
+    centre, low, high = inputs.rounded([protocol.estimate, protocol.lower, protocol.upper])
+    estimate = centre - inputs.sign * NEW_SITE_LOSS * inputs.unit
+    lower = estimate - np.hypot(centre - low, margin)
+    upper = estimate + np.hypot(high - centre, margin)
     estimate, lower, upper = np.clip([estimate, lower, upper], metric.low, metric.high).tolist()
     return NewSite(estimate, lower, upper, spread)
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -41,58 +42,180 @@ from lcurve.store.schema import attribute
 from lcurve.sweep.splits import Scheme
 from lcurve.text import joined, listing, option
 
+Cell = tuple[str, float]
+"""A model and a depth."""
+
 STEP = 0.01
+# What a decision rests on is rounded, so that every processor, and the report's planner, decide
+# alike. That moves a chance by a thousandth at most.
+CENTRE_DECIMALS = 5
+SPREAD_DECIMALS = 4
 
 
 def inputs_of(
     cube: xr.Dataset, question: Question, widening: float = own_model.FORECAST_WIDENING
 ) -> Inputs:
     """For the question's metric, prevalence and `max_N`."""
-    cube = with_all_axes(cube)
-    metric, pilot = metric_of(cube, question), pilot_of(cube)
-    found = Forecaster(at_usable_depths(cube), metric)
-    scores = Scores(found.cube, metric)
-    models = _models(found)
-    with_results = [model for model in models if not found.reason(model)]
-    nothing = np.zeros(0)
-    inputs = Inputs(
-        metric=metric,
-        scale=found.scale,
-        pilot=pilot,
-        candidates=Candidates(pd.DataFrame(), Belief(nothing, nothing, nothing)),
-        precisions={},
-        max_N=_largest_size(found, with_results, question.max_N),
-        folds_planned=cube.sizes["fold"],
-        baseline=scores.best_constant,
-        pilot_score=np.nan,
-        step=STEP,
-        confounded=_why_confounded(cube, scores),
-        has_covariates=bool(_covariates(cube)),
-    )
-    if inputs.confounded:
-        return inputs
-    if not with_results:
-        raise InputError(
-            f"No finished fold has a value for {metric.describe()}. "
-            "Run the sweep further, or choose another metric."
+    return CubeInputs(cube, widening).for_question(question)
+
+
+class CubeInputs:
+    """Serves many questions about one cube, and forecasts each metric only once."""
+
+    def __init__(self, cube: xr.Dataset, widening: float = own_model.FORECAST_WIDENING) -> None:
+        self.cube, self.widening = with_all_axes(cube), widening
+        self.usable, self.pilot = at_usable_depths(self.cube), pilot_of(self.cube)
+        self._forecaster = cache(partial(Forecaster, self.usable))
+        self._for_metric = cache(self._without_validation)
+        self._slope_variance = cache(self._measure_slope_variance)
+        self._least_N = cache(partial(_size_for_covariates, self.usable, pilot=self.pilot))
+
+    def for_question(self, question: Question) -> Inputs:
+        inputs, measured, cell = self._for_metric(metric_of(self.cube, question), question.max_N)
+        if measured is None:
+            return inputs
+        outcome, stratum = measured.outcome, measured.stratum_for(question)
+        ways = {CONSECUTIVE, question.validation_sampling}
+        if stratum is not None and allows_case_control(measured.metric, outcome):
+            ways.add(CASE_CONTROL)
+        case_name = None
+        if stratum is not None and outcome.has_classes:
+            case_name = str(outcome.strata_names[stratum])
+        variance = self._slope_variance(cell, case_name)
+        return replace(
+            inputs,
+            precisions={way: precisions(measured, question, way) for way in sorted(ways)},
+            slope_variance=None if variance is None else variance * measured.design_effect,
+            pilot_risk=None if stratum is None else float(measured.shares[stratum]),
+            case_name=case_name,
         )
 
-    parts = [_training_sets(found, model, pilot, inputs.max_N, widening) for model in with_results]
-    table = pd.concat(parts, ignore_index=True)
-    best = table.iloc[best_row(table, inputs.sign)]
-    cell = nearest_measured(found.cube, best["model"], None, best["depth"])
-    measured = measured_in(cell, metric)
-    inputs = replace(
-        inputs,
-        candidates=_candidates(found, table, measured, pilot, widening),
-        pilot_score=float(best["estimate"]),
-        step=_step(metric, best["estimate"]),
-        notes=_notes(found, models, table, inputs.max_N),
-        gains=_gains(found.cube, metric),
-    )
-    if found.cube.sizes["depth"] < cube.sizes["depth"]:
-        inputs = replace(inputs, deepest_allowed=float(found.reads.measured[-1]))
-    return _with_validation(inputs, question, measured, cell)
+    def _without_validation(
+        self, metric: Metric, max_N: int | None
+    ) -> tuple[Inputs, Measured | None, Cell]:
+        """With what was measured in the best model's cell, and where that is."""
+        found = self._forecaster(metric)
+        scores, models = Scores(found.cube, metric), _models(found)
+        with_results = [model for model in models if not found.reason(model)]
+        nothing = np.zeros(0)
+        inputs = Inputs(
+            metric=metric,
+            scale=found.scale,
+            pilot=self.pilot,
+            candidates=Candidates(pd.DataFrame(), Belief(nothing, nothing, nothing)),
+            precisions={},
+            max_N=_largest_size(found, with_results, max_N),
+            folds_planned=self.cube.sizes["fold"],
+            baseline=scores.best_constant,
+            pilot_score=np.nan,
+            step=STEP,
+            confounded=_why_confounded(self.cube, scores),
+            has_covariates=bool(_covariates(self.cube)),
+        )
+        if inputs.confounded:
+            return inputs, None, ("", np.nan)
+        if not with_results:
+            raise InputError(
+                f"No finished fold has a value for {metric.describe()}. "
+                "Run the sweep further, or choose another metric."
+            )
+
+        parts = [self._training_sets(found, model, inputs.max_N) for model in with_results]
+        table = pd.concat(parts, ignore_index=True)
+        best = table.iloc[best_row(table, inputs.sign)]
+        cell = str(best["model"]), float(best["depth"])
+        measured = measured_in(self._largest_cell(cell), metric)
+        inputs = replace(
+            inputs,
+            candidates=self._candidates(found, table, measured),
+            pilot_score=float(best["estimate"]),
+            step=_step(metric, best["estimate"]),
+            notes=_notes(found, models, table, inputs.max_N),
+            gains=_gains(found.cube, metric),
+        )
+        if self.usable.sizes["depth"] < self.cube.sizes["depth"]:
+            inputs = replace(inputs, deepest_allowed=float(found.reads.measured[-1]))
+        return inputs, measured, cell
+
+    def _largest_cell(self, cell: Cell) -> xr.Dataset:
+        model, depth = cell
+        return nearest_measured(self.usable, model, None, depth)
+
+    def _measure_slope_variance(self, cell: Cell, label: str | None) -> float | None:
+        return slope_variance(self._largest_cell(cell), label)
+
+    def _training_sets(self, found: Forecaster, model: int, max_N: int) -> pd.DataFrame:
+        """One model's rows of `Candidates.table`, with the forecast's belief."""
+        name, measured = found.models[model], found.sizes(model)
+        least_N = self._least_N(name)
+        sizes = round_sizes(measured[0], max_N, [*measured, self.pilot.samples, least_N])
+        reads_genes = name not in controls.clinical_models(found.cube)
+        depths = found.depths(model) if reads_genes else found.depths(model)[-1:]
+        N, depth = np.tile(sizes, len(depths)), np.repeat(depths, len(sizes))
+
+        terms = found.posterior.terms(model, N.astype(float), found.reads.position(depth))
+        belief = terms.belief(found.posterior.weights)
+        gain_variance = terms.gained(found.posterior.weights).variance
+        level_variance = np.maximum(belief.variance - gain_variance, 0)
+        estimate, lower, upper = belief.interval(found.scale, LEVEL)
+        columns = {
+            "model": name,
+            "N": N,
+            "depth": depth,
+            "reads": found.reads.reached(depth) if reads_genes else np.nan,
+            "reads_genes": reads_genes,
+            "extrapolated": found.is_outside(model, N, depth),
+            "folds": found.folds(model),
+            "beats_chance": found.posterior.beats_chance(model),
+            "least_N": least_N,
+            "estimate": estimate,
+            "lower": lower,
+            "upper": upper,
+            "level_sd": (self.widening * np.sqrt(level_variance)).round(SPREAD_DECIMALS),
+            "gain_sd": (self.widening * np.sqrt(gain_variance)).round(SPREAD_DECIMALS),
+        }
+        return pd.DataFrame(columns | vars(belief))
+
+    def _candidates(self, found: Forecaster, table: pd.DataFrame, measured: Measured) -> Candidates:
+        of_belief = ["centre", "below", "above"]
+        mean = Belief(*table[of_belief].to_numpy().T)
+        patients = self.pilot.patients_for(table["N"].to_numpy())
+        own = own_model.own_belief(mean, found.scale, measured, patients, self.widening)
+        cutoff_sd = np.sqrt(own_model.cutoff_variance(measured, patients))
+        return Candidates(
+            table.drop(columns=of_belief).assign(cutoff_sd=cutoff_sd.round(SPREAD_DECIMALS)),
+            Belief(
+                own.centre.round(CENTRE_DECIMALS),
+                own.below.round(SPREAD_DECIMALS),
+                own.above.round(SPREAD_DECIMALS),
+            ),
+            self._recalls(found.metric, table),
+        )
+
+    def _recalls(self, metric: Metric, table: pd.DataFrame) -> dict[str, Floats]:
+        """Each class's expected recall, at the cut-off that the metric sets."""
+        classes = [str(name) for name in outcome_of(self.cube).classes]
+
+        def expected(name: str, **options: Any) -> Floats:
+            found = self._forecaster(find_metric(self.cube, name, **options))
+            recall = np.full(len(table), np.nan)
+            for model, rows in table.groupby("model"):
+                if not found.reason(position := found.models.index(model)):
+                    belief = found.predict(position, rows["N"].to_numpy(), rows["depth"].to_numpy())
+                    recall[rows.index] = found.scale.value(belief.centre)
+            return recall
+
+        if not metric.has_threshold:
+            held = [name for name in classes if name in self.cube["label"].values]
+            return {name: expected("recall", label=name) for name in held}
+        label = str(metric.label)
+        others = [name for name in classes if name != label]
+        rest = others[0] if len(others) == 1 else f"not {label}"
+        if metric.at_specificity is not None:
+            found = expected("sensitivity", label=label, at_specificity=metric.at_specificity)
+            return {label: found, rest: np.full(len(table), metric.at_specificity)}
+        cleared = expected("specificity", label=label, at_sensitivity=metric.at_sensitivity)
+        return {label: np.full(len(table), metric.at_sensitivity), rest: cleared}
 
 
 def pilot_of(cube: xr.Dataset) -> Pilot:
@@ -147,104 +270,11 @@ def _largest_size(found: Forecaster, models: list[int], max_N: int | None) -> in
     return limit
 
 
-def _training_sets(
-    found: Forecaster, model: int, pilot: Pilot, max_N: int, widening: float
-) -> pd.DataFrame:
-    """One model's rows of `Candidates.table`, with the forecast's `centre`, `below` and `above`."""
-    name, measured = found.models[model], found.sizes(model)
-    least_N = _size_for_covariates(found.cube, name, pilot)
-    sizes = round_sizes(measured[0], max_N, [*measured, pilot.samples, least_N])
-    reads_genes = name not in controls.clinical_models(found.cube)
-    depths = found.depths(model) if reads_genes else found.depths(model)[-1:]
-    N, depth = np.tile(sizes, len(depths)), np.repeat(depths, len(sizes))
-
-    terms = found.posterior.terms(model, N.astype(float), found.reads.position(depth))
-    belief = terms.belief(found.posterior.weights)
-    gain_variance = terms.gained(found.posterior.weights).variance
-    estimate, lower, upper = belief.interval(found.scale, LEVEL)
-    columns = {
-        "model": name,
-        "N": N,
-        "depth": depth,
-        "reads": found.reads.reached(depth) if reads_genes else np.nan,
-        "reads_genes": reads_genes,
-        "extrapolated": found.is_outside(model, N, depth),
-        "folds": found.folds(model),
-        "beats_chance": found.posterior.beats_chance(model),
-        "least_N": least_N,
-        "estimate": estimate,
-        "lower": lower,
-        "upper": upper,
-        "level_variance": widening**2 * (belief.variance - gain_variance),
-        "gain_variance": widening**2 * gain_variance,
-    }
-    return pd.DataFrame(columns | vars(belief))
-
-
-def _candidates(
-    found: Forecaster, table: pd.DataFrame, measured: Measured, pilot: Pilot, widening: float
-) -> Candidates:
-    of_belief = ["centre", "below", "above"]
-    mean = Belief(*table[of_belief].to_numpy().T)
-    patients = pilot.patients_for(table["N"].to_numpy())
-    cutoff_variance = own_model.cutoff_variance(measured, patients)
-    return Candidates(
-        table.drop(columns=of_belief).assign(cutoff_variance=cutoff_variance),
-        own_model.own_belief(mean, found.scale, measured, patients, widening),
-        _recalls(found.cube, found.metric, table),
-    )
-
-
-def _with_validation(
-    inputs: Inputs, question: Question, measured: Measured, cell: xr.Dataset
-) -> Inputs:
-    ways = {CONSECUTIVE, question.validation_sampling}
-    if allows_case_control(measured.metric, measured.outcome) and measured.case_stratum is not None:
-        ways.add(CASE_CONTROL)
-    stratum = measured.stratum_for(question)
-    has_label = stratum is not None and measured.outcome.has_classes
-    label = measured.outcome.strata_names[stratum or 0] if has_label else None
-    variance = slope_variance(cell, label)
-    return replace(
-        inputs,
-        precisions={way: precisions(measured, question, way) for way in ways},
-        slope_variance=None if variance is None else variance * measured.design_effect,
-        pilot_risk=None if stratum is None else float(measured.shares[stratum]),
-        case_name=None if label is None else str(label),
-    )
-
-
 def _step(metric: Metric, score: float) -> float:
     """An error sets its own scale."""
     if metric.best != 0:
         return STEP
     return 10.0 ** math.floor(math.log10((score or 1) / 10))
-
-
-def _recalls(cube: xr.Dataset, metric: Metric, table: pd.DataFrame) -> dict[str, Floats]:
-    """Each class's expected recall, at the cut-off that the metric sets."""
-    classes = [str(name) for name in outcome_of(cube).classes]
-
-    def expected(name: str, **options: Any) -> Floats:
-        found = Forecaster(cube, find_metric(cube, name, **options))
-        recall = np.full(len(table), np.nan)
-        for model, rows in table.groupby("model"):
-            if not found.reason(position := found.models.index(model)):
-                belief = found.predict(position, rows["N"].to_numpy(), rows["depth"].to_numpy())
-                recall[rows.index] = found.scale.value(belief.centre)
-        return recall
-
-    if not metric.has_threshold:
-        held = [str(name) for name in cube["label"].values] if classes else []
-        return {name: expected("recall", label=name) for name in classes if name in held}
-    label = str(metric.label)
-    others = [name for name in classes if name != label]
-    rest = others[0] if len(others) == 1 else f"not {label}"
-    if metric.at_specificity is not None:
-        sensitivity = expected("sensitivity", label=label, at_specificity=metric.at_specificity)
-        return {label: sensitivity, rest: np.full(len(table), metric.at_specificity)}
-    specificity = expected("specificity", label=label, at_sensitivity=metric.at_sensitivity)
-    return {label: np.full(len(table), metric.at_sensitivity), rest: specificity}
 
 
 def _size_for_covariates(cube: xr.Dataset, model: str, pilot: Pilot) -> int:

@@ -32,7 +32,7 @@ def frontier_of(inputs: Inputs, question: Question, level: float) -> list[Choice
         else:
             rows, columns = offers.affordable(None)
         merit = offers.merit(offers.score_with(level))
-        expected = offers.merit(offers.candidates.table["estimate"].to_numpy())
+        expected = offers.merit(offers.expected)
         for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
             if offers.is_worth_a_budget[row]:
                 order = (offers.cost[row, column], -merit[row], -expected[row], offers.N[row], row)

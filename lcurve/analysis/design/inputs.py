@@ -72,9 +72,9 @@ class Candidates:
     table
         A row for each `model`, `depth` and `N`. `reads` is NaN where none are paid for, as for a
         model that does not `read_genes`. `estimate`, `lower` and `upper` are the forecast of the
-        mean score. `level_variance` and `gain_variance` are the parts of its angle's variance that
-        come from the pilot's error and from going beyond it. `least_N` is what the model's
-        covariates need, and `cutoff_variance` that of the angle of the rate that a cut-off fixes.
+        mean score. `level_sd` and `gain_sd` are the parts of its angle's spread that come from the
+        pilot's error and from going beyond it. `least_N` is what the model's covariates need, and
+        `cutoff_sd` the spread of the angle of the rate that a cut-off fixes.
     own
         The belief about the score of the one model that a study of each row would train.
     recalls
@@ -152,6 +152,10 @@ class Inputs:
         if self.baseline is None:
             return np.full(np.shape(score), np.inf)
         return self.sign * (np.asarray(score) - self.baseline)
+
+    def rounded(self, score: ArrayLike) -> Floats:
+        """To the nearest step, as a reader is told it."""
+        return np.floor(np.asarray(score) / self.step + 0.5) * self.step
 
     def rounded_down(self, score: ArrayLike, step: float) -> Floats:
         """To the next worse multiple of a step."""

@@ -53,7 +53,7 @@ def _depth_for_genes(promising: Choice) -> tuple[float, float]:
     row = table.iloc[promising.row]
     with_genes = table[table["reads_genes"]]
     if not row["reads_genes"] and len(with_genes):
-        merit = promising.offers.merit(with_genes["estimate"].to_numpy())
+        merit = promising.offers.merit(promising.offers.expected[with_genes.index])
         row = with_genes[merit == merit.max()].sort_values("depth", kind="stable").iloc[0]
     return float(row["depth"]), float(row["reads"])
 
@@ -66,8 +66,8 @@ def _variance_left(promising: Choice, growths: Floats) -> Floats:
     whole += offers.validation_variance(promising.goal, promising.column)
     # From a pilot twice as large, the study lies as far ahead as one of half its size does now.
     curve = table[(table["model"] == row["model"]) & (table["depth"] == row["depth"])]
-    gain_variance = np.interp(row["N"] / growths, curve["N"], curve["gain_variance"])
-    removed = row["level_variance"] * (1 - 1 / growths) + row["gain_variance"] - gain_variance
+    gain_variance = np.interp(row["N"] / growths, curve["N"], curve["gain_sd"] ** 2)
+    removed = row["level_sd"] ** 2 * (1 - 1 / growths) + row["gain_sd"] ** 2 - gain_variance
     return np.clip(1 - removed / whole, 1 - MOST_VARIANCE_LEFT, MOST_VARIANCE_LEFT)
 
 

@@ -152,7 +152,7 @@ class Offers:
         if goal.bar is None:
             return belief.chance_of(least)[:, 0] * self._cutoff_holds[rows]
         needed = np.maximum(self._needed_angles(goal.bar)[columns], least)
-        cutoff_variance = self.candidates.table["cutoff_variance"].to_numpy()[rows]
+        cutoff_variance = self.candidates.table["cutoff_sd"].to_numpy()[rows] ** 2
         is_confirmed = validation.chance_to_confirm(
             self.precision, self.inputs.metric, self._ladder[columns], cutoff_variance
         )
@@ -190,6 +190,10 @@ class Offers:
         return self.inputs.sign * rounded
 
     @cached_property
+    def expected(self) -> Floats:
+        return self.inputs.scale.value(self.candidates.own.centre)
+
+    @cached_property
     def assured(self) -> Floats:
         return self.score_with(self.asked.assurance)
 
@@ -211,7 +215,7 @@ class Offers:
             return np.ones(len(self.N))
         angle = Link("angle").of
         margin = angle(level) - angle(validation.fixed_rate_bar(level))
-        return special.ndtr(margin / np.sqrt(self.candidates.table["cutoff_variance"].to_numpy()))
+        return special.ndtr(margin / self.candidates.table["cutoff_sd"].to_numpy())
 
     def _needed_angles(self, bar: float) -> Floats:
         """By validation size and node: the true angle that clears the bar, given that error."""
@@ -272,8 +276,7 @@ class Offers:
         precision, patients = self.precision, int(self.patients[row, column])
         half_width = self.half_width
         if self.asked.validate_above is not None:
-            expected = self.candidates.table["estimate"].iloc[row]
-            half_width = float(precision.half_width(expected, patients))
+            half_width = float(precision.half_width(self.expected[row], patients))
         share = precision.case_share
         plan = ValidationPlan(
             patients=patients,

@@ -111,7 +111,7 @@ def _first(offers: Offers, goal: Goal, rows: Rows, columns: Rows, before: Floats
     """By `before`, then by cost, then by the expected score, then by size and depth."""
     if not len(rows):
         return None
-    merit = offers.merit(offers.candidates.table["estimate"].to_numpy())
+    merit = offers.merit(offers.expected)
     keys = (before, offers.cost[rows, columns], -merit[rows], offers.N[rows], rows)
     first = np.lexsort(keys[::-1])[0]
     choice = Choice(offers, goal, int(rows[first]), int(columns[first]))

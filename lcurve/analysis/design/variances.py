@@ -24,6 +24,7 @@ SLOPES = np.geomspace(0.5, 4, 25)
 SQUARED_ERROR_NOISE = 14.0
 # The same for a share that is not binomial, such as a ranking, over its independent cases.
 SHARE_NOISE = 2.0
+SIGNIFICANT_DIGITS = 5
 DERIVATIVE_STEP = 1e-7
 
 
@@ -169,8 +170,8 @@ def _precision(
         reference_share = case_share if metric.at_specificity is None else 1 - case_share
     return Precision(
         link=Link.for_metric(metric),
-        scores=scores,
-        unit_variance=variance * measured.design_effect,
+        scores=_rounded(scores),
+        unit_variance=_rounded(variance * measured.design_effect),
         variance_noise=noise,
         variance_error=noise / measured.patients_behind_variance,
         sampling=sampling,
@@ -178,6 +179,11 @@ def _precision(
         recruited_per_assayed=1.0 if stratum is None else float(assayed[stratum] / in_use[stratum]),
         reference_share=reference_share and reference_share / measured.design_effect,
     )
+
+
+def _rounded(values: Floats) -> Floats:
+    """So that every processor decides alike, and the report can embed them in few digits."""
+    return np.array([float(f"{value:.{SIGNIFICANT_DIGITS}g}") for value in values])
 
 
 def _variance_noise(measured: Measured, scores: Floats, variance: Floats, sampling: str) -> float:

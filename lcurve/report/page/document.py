@@ -49,6 +49,7 @@ from lcurve.version import __version__
 
 REPORT = FileKind("report", rb'<meta name="generator" content="lcurve')
 _MINOR_FINDINGS = ("outliers", "shallow", "missing", "column")
+_DECIDING_SCRIPTS = ("numbers", "inputs", "validation", "offers", "decision", "words")
 _PROSE = 40
 _HEADINGS = {
     "interval": "95% interval",
@@ -108,7 +109,7 @@ def report_html(cube: xr.Dataset, asked: Question, stages: pd.DataFrame | None =
     methods = methods_paragraph(cube, words.methods)
     definitions = {"split": attribute(cube, "split"), "models": identities(cube)}
     assets = files("lcurve.report") / "templates"
-    scripts = [(assets / "planner.js").read_text("utf-8")]
+    scripts = [planner_script()]
     share = counted_share(cube)
     return _render(
         title=f"Samples{' and reads' * has_reads(cube)} needed to predict {predicted(cube)}",
@@ -152,6 +153,15 @@ def _planner(
         chart = Picture(draw_chance(cube, design, panel()), "The chance against cost")
     budgets = None if asked.has_goal else what_budgets_buy(inputs, asked)
     return {"tables": None, "chart": chart, "budgets": budgets}
+
+
+def planner_script(*, with_controls: bool = True) -> str:
+    """Its parts share one scope. Without the controls it needs no browser."""
+    folder = files("lcurve.report") / "templates" / "planner"
+    names = [*_DECIDING_SCRIPTS, "controls"] if with_controls else _DECIDING_SCRIPTS
+    return "\n".join(
+        ['"use strict";', *((folder / f"{name}.js").read_text("utf-8") for name in names)]
+    )
 
 
 def _packed(text: str) -> Markup:

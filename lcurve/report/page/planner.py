@@ -1,0 +1,226 @@
+"""What the report's planner starts from: a design's inputs, for every score that it offers.
+
+The scripts in `templates/planner/` repeat the decision and the words from these, for any goal and
+prices. A test holds them to Python's answers.
+"""
+
+import json
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from lcurve.analysis.cube_access import outcome_of
+from lcurve.analysis.design import (
+    decision,
+    from_cube,
+    frontier,
+    next_stage,
+    offers,
+    precision,
+    riley,
+    search,
+    validation,
+)
+from lcurve.analysis.design.from_cube import CubeInputs
+from lcurve.analysis.design.inputs import Inputs
+from lcurve.analysis.design.measured import metric_of
+from lcurve.analysis.forecast import belief, scale
+from lcurve.errors import InputError
+from lcurve.outcomes.metric import Metric
+from lcurve.question import CONSECUTIVE, METRIC_OPTIONS, MOST_PRICE, Question
+from lcurve.report import design_facts, verdicts, wording
+from lcurve.report.figures.predictions import rarest_class, usual_horizon
+from lcurve.text import capitalised, printable
+
+PREVALENCES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
+OPERATING_POINTS = (0.9, 0.95)
+MOST_CLASSES = 8
+_WITH_CONSTANTS = (
+    *(decision, from_cube, frontier, next_stage, offers, precision, riley, search, validation),
+    *(belief, scale, wording),
+)
+
+Json = dict[str, Any]
+
+
+def planner_data(source: CubeInputs, asked: Question) -> str:
+    """As JSON. The first of its `metrics` is the question's own."""
+    return _Planner(source, asked).json()
+
+
+def other_questions(cube: xr.Dataset, asked: Question) -> Iterator[Question]:
+    """The outcome's metrics with usual options: the overall ones, then those of each class."""
+    outcome = outcome_of(cube)
+    plain = replace(asked, **dict.fromkeys(METRIC_OPTIONS))
+    for metric in outcome.metrics.values():
+        is_a_goal = metric.has_curve and metric.best in (metric.low, metric.high)
+        if is_a_goal and not metric.per_class:
+            horizon = (asked.horizon or usual_horizon(cube)) if "horizon" in metric.needs else None
+            yield replace(plain, metric=metric.name, horizon=horizon)
+    if not outcome.has_classes:
+        return
+    first = asked.label or rarest_class(cube)
+    for level in OPERATING_POINTS:
+        yield replace(plain, metric="sensitivity", label=first, at_specificity=level)
+        yield replace(plain, metric="specificity", label=first, at_sensitivity=level)
+    for name in ("ppv", "npv"):
+        yield replace(plain, metric=name, label=first)
+    for label in map(str, outcome.classes[:MOST_CLASSES]):
+        yield replace(plain, metric="sensitivity", label=label, at_specificity=OPERATING_POINTS[0])
+
+
+class _Planner:
+    def __init__(self, source: CubeInputs, asked: Question) -> None:
+        self.source, self.cube = source, source.cube
+        # A user's function becomes a new metric at every asking, so it is bound once.
+        if callable(asked.metric):
+            asked = replace(asked, metric=metric_of(self.cube, asked))  # type: ignore[arg-type]
+        self.asked = asked
+        self._views: dict[Metric, Json] = {}
+        self._lists: dict[str, int] = {}
+        self._models: Json = {}
+
+    def json(self) -> str:
+        first = self.source.for_question(self.asked)
+        # Every way of sampling that suits a metric is embedded, whichever was asked for.
+        consecutive = replace(self.asked, validation_sampling=CONSECUTIVE)
+        menu: dict[Metric, Json] = {}
+        for question in (consecutive, *other_questions(self.cube, consecutive)):
+            # A metric that this cohort cannot give is not offered.
+            with suppress(InputError):
+                plain = metric_of(self.cube, self._as_in_the_pilot(question))
+                if plain not in menu and (prevalences := list(self._prevalences(question))):
+                    text = capitalised(printable(plain.describe()))
+                    menu[plain] = {"text": text, "prevalences": prevalences}
+
+        data = {
+            "constants": _constants(),
+            "rules": verdicts.RULES,
+            "facts": design_facts.of_cohort(self.cube, first),
+            "pilot": _pilot(first),
+            "models": list(self._models.items()),
+            "metrics": list(menu.values()),
+            "views": list(self._views.values()),
+            "asked": vars(self.asked) | {"metric": first.metric.name},
+        }
+        text = json.dumps(_finite(data), separators=(",", ":"), allow_nan=False)
+        return f'{text[:-1]},"lists":[{",".join(self._lists)}]}}'
+
+    def _as_in_the_pilot(self, question: Question) -> Question:
+        """Without a prevalence, a label stays only if the metric is about that class."""
+        return replace(question, prevalence=None, label=metric_of(self.cube, question).label)
+
+    def _prevalences(self, question: Question) -> Iterator[Json]:
+        """Those at which the metric can be promised, with the options that ask for each."""
+        label = question.label or rarest_class(self.cube)
+        stated = sorted({*PREVALENCES, self.asked.prevalence or PREVALENCES[0]})
+        questions = [self._as_in_the_pilot(question)]
+        questions += [replace(question, prevalence=share, label=label) for share in stated]
+        for asked in questions:
+            with suppress(InputError):
+                inputs = self.source.for_question(asked)
+                if not inputs.confounded:
+                    yield self._setting(inputs, asked)
+
+    def _setting(self, inputs: Inputs, asked: Question) -> Json:
+        text = "As in the pilot"
+        if asked.prevalence is not None:
+            text = f"{100 * asked.prevalence:g}% {printable(inputs.case_name or 'events')}"
+        if inputs.metric not in self._views:
+            self._views[inputs.metric] = self._view(inputs)
+        options = {name: getattr(asked, name) for name in METRIC_OPTIONS}
+        return {
+            "text": text,
+            "options": options | {"metric": inputs.metric.name},
+            "view": list(self._views).index(inputs.metric),
+            "facts": design_facts.of_metric(self.cube, inputs, asked),
+            "precisions": {
+                way: list(map(asdict, mixes)) for way, mixes in inputs.precisions.items()
+            },
+            "slope_variance": inputs.slope_variance,
+            "pilot_risk": inputs.pilot_risk,
+        }
+
+    def _view(self, inputs: Inputs) -> Json:
+        """What does not depend on how the validation is sampled."""
+        metric, table, own = inputs.metric, inputs.candidates.table, inputs.candidates.own
+        of_curve = ["model", "depth", "reads", "reads_genes", "beats_chance", "least_N"]
+        curves = [
+            rows.iloc[0][of_curve].to_dict() | {"sizes": self._list(rows["N"])}
+            for _, rows in table.groupby(["model", "depth"], sort=False)
+        ]
+        for model in table["model"].unique():
+            self._models.setdefault(model, design_facts.of_model(self.cube, model))
+
+        spreads = {"below": own.below, "above": own.above}
+        spreads |= {name: table[name] for name in ("level_sd", "gain_sd", "cutoff_sd")}
+        columns = {name: sd * 10**from_cube.SPREAD_DECIMALS for name, sd in spreads.items()}
+        columns["centre"] = own.centre * 10**from_cube.CENTRE_DECIMALS
+        columns["extrapolated"] = table["extrapolated"].astype(int)
+        for name in ("estimate", "lower", "upper"):
+            columns[name] = inputs.rounded(table[name]) / inputs.step
+        return {
+            "metric": {
+                "title": printable(metric.describe()),
+                "best": metric.best,
+                "low": metric.low,
+                "high": metric.high,
+                "is_share": metric.is_share,
+                "fixed_rate": validation.fixed_rate(metric),
+            },
+            "scale": asdict(inputs.scale),
+            **{name: getattr(inputs, name) for name in ("sign", "unit", "step", "max_N")},
+            "baseline": inputs.baseline,
+            "pilot_score": inputs.pilot_score,
+            "gains": [
+                (name, design_facts.of_gain(inputs, it)) for name, it in inputs.gains.items()
+            ],
+            "curves": curves,
+            "columns": {name: self._list(values) for name, values in columns.items()},
+            "recalls": [
+                (printable(name), self._list(np.nan_to_num(wording.nearest(100 * shares), nan=-1)))
+                for name, shares in inputs.candidates.recalls.items()
+            ],
+        }
+
+    def _list(self, values: ArrayLike) -> int:
+        """The place of a list of whole numbers, which is stored once.
+
+        Each is stored less the one before it, which compresses far better.
+        """
+        steps = np.diff(np.round(values).astype(np.int64), prepend=0)
+        text = json.dumps(steps.tolist(), separators=(",", ":"))
+        return self._lists.setdefault(text, len(self._lists))
+
+
+def _pilot(inputs: Inputs) -> Json:
+    pilot = inputs.pilot
+    strata = [(printable(name), count) for name, count in pilot.strata.items()]
+    return asdict(pilot) | {"strata": strata, "is_own": pilot.is_own}
+
+
+def _constants() -> Json:
+    """The scripts declare none of the design's numbers a second time."""
+    found: Json = {"MOST_PRICE": MOST_PRICE}
+    for module in _WITH_CONSTANTS:
+        for name, value in vars(module).items():
+            if name.isupper() and name[0] != "_" and np.asarray(value).dtype.kind in "if":
+                found[name] = value
+    return found
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no infinity and no NaN, so both become null."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: _finite(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(inner) for inner in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
