@@ -84,9 +84,7 @@ class _CodeFinder(cloudpickle.Pickler):
         self.found: list[Any] = []
 
     def persistent_id(self, thing: Any) -> int | None:
-        is_named_callable = callable(thing) and hasattr(thing, "__qualname__")
-        is_code = is_named_callable and not isinstance(thing, MethodType)
-        if not is_code and not isinstance(thing, ModuleType):
+        if not _is_code(thing) and not isinstance(thing, ModuleType):
             return None
         self.found.append(thing)
         return len(self.found)
@@ -116,7 +114,9 @@ class _Search:
             return
         # A decorator gives its wrapper the `__module__` of what it wraps.
         is_function = isinstance(code, FunctionType)
-        module = code.__globals__.get("__name__") if is_function else code.__module__
+        module = (
+            code.__globals__.get("__name__") if is_function else getattr(code, "__module__", "")
+        )
         module = module or "builtins"
         self._add_module(module)
         self.look_inside(getattr(code, "__wrapped__", None))
@@ -178,25 +178,34 @@ class _Search:
         """A JSON value that stands for any object. Code in it is only named, and added apart."""
         if isinstance(value, cached_property):
             value = value.func
-        if isinstance(value, Enum):
-            value = [type(value), value.value]
         self.look_inside(value)
-        if isinstance(value, ModuleType):
-            return value.__name__
-        if isinstance(value, type | FunctionType):
-            return value.__qualname__
-        if hasattr(type(value), "__array__"):
-            array = np.asarray(value)
-            labels = [list(getattr(value, axis, ())) for axis in ("index", "columns")]
-            value = [
-                array.shape,
-                array.tolist() if array.dtype == object else array.tobytes(),
-                labels,
-            ]
-        try:
-            return portable(describe(value))
-        except InputError:
-            return _ADDRESS.sub("", repr(value))
+        return _described(value)
+
+
+def _described(value: Any) -> Any:
+    if isinstance(value, dict):
+        return [_described(pair) for pair in value.items()]
+    if isinstance(value, list | tuple):
+        return [_described(item) for item in value]
+    if isinstance(value, Enum):
+        return [value.name, _described(value.value)]
+    if isinstance(value, ModuleType):
+        return value.__name__
+    if _is_code(value):
+        return value.__qualname__
+    if hasattr(type(value), "__array__"):
+        array = np.asarray(value)
+        labels = [list(getattr(value, axis, ())) for axis in ("index", "columns")]
+        value = [array.shape, array.tolist() if array.dtype == object else array.tobytes(), labels]
+    try:
+        return portable(describe(value))
+    except InputError:
+        return _ADDRESS.sub("", repr(value))
+
+
+def _is_code(thing: Any) -> bool:
+    """A class or any kind of function, but not a bound method, which also holds an object."""
+    return callable(thing) and hasattr(thing, "__qualname__") and not isinstance(thing, MethodType)
 
 
 def _is_users(module: str) -> bool:

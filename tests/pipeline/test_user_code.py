@@ -15,7 +15,7 @@ import pytest
 
 import lcurve
 from lcurve.pipeline import syntax
-from lcurve.pipeline.user_code import Dependencies
+from lcurve.pipeline.user_code import Dependencies, dependencies_of
 from lcurve.sweep.plan import Plan
 from tests.models.pipelines import resolve
 from tests.pipeline.released_models import scaled_by
@@ -293,3 +293,70 @@ def test_an_accepted_edit_keeps_the_cells_and_accepts_no_other(load, study, clie
         assert study.run(client)["fit_seconds"].equals(before["fit_seconds"])
     load("[0 for", "[-1 for")
     assert "the code of 'mine' was edited" in refusal()
+
+
+HOLDING = """
+import collections, dataclasses, enum, functools, operator
+import numba, numpy as np, pandas as pd, scipy.sparse, scipy.special
+
+def inner(x):
+    return x + 1000
+
+class Level(enum.Enum):
+    LOW = 1000
+
+@dataclasses.dataclass
+class Options:
+    sizes: list = dataclasses.field(default_factory=lambda: [1000])
+
+class Callable:
+    def __call__(self):
+        return 1000
+
+class Lazy:
+    @functools.cached_property
+    def size(self):
+        return 1000
+
+    @classmethod
+    def make(cls):
+        return cls()
+
+HELD = {held}
+
+def outer():
+    return HELD
+"""
+
+
+@pytest.mark.parametrize(
+    "held",
+    [
+        "numba.njit(inner)",
+        "[numba.njit(inner)]",
+        "np.vectorize(inner)",
+        "functools.partial(inner, 2)",
+        "functools.partial(pow, 1000)",
+        "{'steps': [str.lower, scipy.special.expit, np.log, operator.add, inner]}",
+        "lambda x: x if x else 1000",
+        "Level.LOW",
+        "Options",
+        "Callable()",
+        "Callable().__call__",
+        "Lazy",
+        "collections.defaultdict(list, a=[1000])",
+        "{'a', 'b', 1000}",
+        "pd.DataFrame({'gene': ['a'], 'weight': [1000]})",
+        "pd.Series([1.0], index=[1000])",
+        "scipy.sparse.csr_array([[1000.0]])",
+    ],
+)
+def test_whatever_a_notebooks_global_holds_counts(held, monkeypatch):
+    def code_with(number):
+        text = HOLDING.replace("{held}", held).replace("1000", str(number))
+        cell, names = f"<cell {next(_numbers)}>", {"__name__": "__main__"}
+        monkeypatch.setitem(linecache.cache, cell, (0, None, text.splitlines(True), cell))
+        exec(compile(text, cell, "exec"), names)
+        return dependencies_of(names["outer"]).code
+
+    assert code_with(1000) == code_with(1000) != code_with(1001)
