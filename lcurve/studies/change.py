@@ -1,5 +1,6 @@
 """How a cohort differs from that of a study's latest stage, and so whether it is the next."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -99,7 +100,7 @@ def change_since(
     )
 
 
-def _outcomes(variables: dict[str, np.ndarray], samples: np.ndarray) -> pd.DataFrame:
+def _outcomes(variables: Mapping[str, np.ndarray], samples: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(variables, index=pd.Index(samples, dtype=object))
 
 

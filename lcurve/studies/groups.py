@@ -28,8 +28,9 @@ _ANY_GROUPS_SHEET = re.compile(r"sweep-groups(-\d+)?\.tsv")
 def without_groups_sheet(table: dict[str, Any]) -> tuple[dict[str, Any], str | None]:
     """A `[data]` table with only the user's sheets, and the name of lcurve's if it had one."""
     sheets = table.get("samples")
-    is_list = isinstance(sheets, list) and sheets
-    if not (is_list and _ANY_GROUPS_SHEET.fullmatch(str(sheets[-1]))):
+    if not isinstance(sheets, list) or not sheets:
+        return table, None
+    if not _ANY_GROUPS_SHEET.fullmatch(str(sheets[-1])):
         return table, None
     *own, groups_sheet = sheets
     table = {key: value for key, value in table.items() if key != "samples"}
@@ -54,7 +55,7 @@ def read_groups(path: Path, data: Data) -> pd.DataFrame:
     cells = read_sheet(str(path), data.encoding).cells
     rows = cells.set_index(cells.columns[0])
     rows = rows[~rows.index.duplicated(keep="last")]
-    tidied, _ = tidy_sheet(rows, match_case=data.match_case, missing=data.missing)
+    tidied, _ = tidy_sheet(rows, data)
     return tidied.set_axis(rows.index)
 
 

@@ -16,7 +16,9 @@ def choices(sweep: dict[str, Any], cube: xr.Dataset) -> dict[str, list[str]]:
     """The sizes, if they are a list that lcurve writes. Every other setting may be the user's."""
     largest = int(cube["N"].max())
     ladders = ([*size_ladder(smallest, largest), "max"] for smallest in range(2, largest + 1))
-    return {"N": [digest(sweep["N"])]} if sweep.get("N") in ladders else {}
+    sizes = sweep.get("N")
+    is_lcurves = any(sizes == ladder for ladder in ladders)
+    return {"N": [digest(sizes)]} if is_lcurves else {}
 
 
 def verdict(page: Path, cube: xr.Dataset) -> str | None:

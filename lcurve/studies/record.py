@@ -5,7 +5,7 @@ It is fit for sharing. Settings can name patients, so it holds only digests of t
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -114,4 +114,4 @@ def write_record(folder: Path, record: Record) -> None:
 def _stage(fields: dict[str, Any]) -> Stage:
     measured = fields["measurement"]
     measurement = None if measured is None else Measurement(**measured)
-    return Stage(**fields | {"measurement": measurement})
+    return replace(Stage(**fields), measurement=measurement)
