@@ -222,6 +222,7 @@ def fit(
     max_missing: int | str | None = None,
     max_missing_covariates: int | None = None,
     min_probability: float | None = None,
+    max_N: int | None = None,
     claim: "Claim | None" = None,
     progress: Callable[[float], None] | None = None,
 ) -> "LockedModel":
@@ -245,6 +246,8 @@ def fit(
         The most covariates that such a sample may lack. By default none.
     min_probability
         The least probability that a sample's class must have.
+    max_N
+        For a study: lock the design that trains on at most this many samples.
     claim
         What the model's validation is to show. A study takes it from its design.
     progress
@@ -260,6 +263,7 @@ def fit(
     from lcurve.locked.locking import lock_model
     from lcurve.studies.folder import is_study
     from lcurve.sweep.spec import Sweep
+    from lcurve.text import option
 
     limits: dict[str, Any] = {
         "max_missing": max_missing,
@@ -270,9 +274,12 @@ def fit(
     if not isinstance(sweep, Sweep) and is_study(sweep):
         if claim is not None:
             raise InputError("A study's claim is its design's. For another, fit its sweep file.")
-        changes = {name: value for name, value in point.items() if value is not None}
+        given = point | {"max_N": max_N}
+        changes = {name: value for name, value in given.items() if value is not None}
         return open_study(sweep).fit(model, depth=depth, progress=progress, **limits, **changes)
 
+    if max_N is not None:
+        raise InputError(f"{option('max_N')} is for a study's folder. A sweep is fitted whole.")
     in_force = Limits().overridden(**limits)
     spec = sweep if isinstance(sweep, Sweep) else Sweep.from_file(sweep)
     depth = "full" if depth is None else depth

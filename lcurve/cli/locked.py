@@ -69,6 +69,9 @@ def fit(
     at_sensitivity: Annotated[
         float | None, Option(help="Set the threshold for this sensitivity.")
     ] = None,
+    max_size: Annotated[
+        int | None, Option(help="For a study: lock the design that trains on at most this many.")
+    ] = None,
     max_missing: MaxMissing = None,
     max_missing_covariates: MaxMissingCovariates = None,
     min_probability: MinProbability = None,
@@ -101,6 +104,7 @@ def fit(
             label=label,
             at_specificity=at_specificity,
             at_sensitivity=at_sensitivity,
+            max_N=max_size,
             max_missing=max_missing,
             max_missing_covariates=max_missing_covariates,
             min_probability=min_probability,

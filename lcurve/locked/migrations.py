@@ -36,7 +36,7 @@ def upgraded(contents: Contents) -> Contents:
 
 def _from_format_1(contents: Contents) -> Contents:
     frozen, (probe, results) = contents["model"], contents["probe"]
-    state = vars(frozen)
+    state: dict[str, Any] = frozen.__dict__
     genes = TrainingRange(frozen.fitted.genes_selected, state.pop("lowest"), state.pop("highest"))
     kind, fewest_reads = contents["about"]["values"], state.pop("fewest_reads")
     frozen.training_range = range_from_probe(genes, kind, probe, fewest_reads)

@@ -18,6 +18,8 @@ MOST_OUTSIDE = 0.5
 # values. Each is taken over all genes, and over the selected ones, which an assay may have alone.
 TOTAL, MEAN = range(2)
 _LEAST_SHARE_PRESENT = 0.9
+# In deep libraries, a third of the usual depth barely moves a prediction, though a sixth does.
+_DEEP_LIBRARY = 10_000_000
 _FEWEST_FOR_MEDIAN = 3
 _ROUNDING_OF_TOTALS = np.log2(1.1)
 
@@ -206,7 +208,9 @@ def _have_one_total(linear: Matrix) -> bool:
 
 def least_reads(shallow: float, usual: float) -> float:
     """Just under the shallow end of training; lower if that is the usual depth, as when thinned."""
-    return float(min(0.75 * shallow, 0.5 * usual))
+    near_training = min(0.75 * shallow, 0.5 * usual)
+    deep_enough = max(_DEEP_LIBRARY, usual / 3)
+    return float(min(near_training, deep_enough))
 
 
 def usual_spread(raw: Matrix) -> float:

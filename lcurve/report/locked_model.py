@@ -110,7 +110,7 @@ def _claim(model: LockedModel) -> Iterator[str]:
     declared = OUTCOMES[model.about.outcome].metrics.get(claim.metric)
     title, side = claim.metric, "above"
     if declared is not None:
-        options = {name: claim.metric_options.get(name) for name in declared.takes}
+        options = {name: it for name, it in claim.metric_options.items() if name in declared.takes}
         title = replace(declared, **options).describe()
         side = "above" if declared.higher_is_better else "below"
     if claim.within_batches:

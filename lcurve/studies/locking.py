@@ -94,7 +94,8 @@ def _departures(locked: LockedModel, protocol: Protocol) -> list[str]:
         found.append(
             f"The design trains on {counted(protocol.N)}, and the cohort has only {trained_on:,}, "
             "so the design's chance of success does not hold for this model. Add the other "
-            f"{protocol.N - trained_on:,} to the sheet, run the study again, and fit it then."
+            f"{protocol.N - trained_on:,} to the sheet, run the study again, and fit it then; "
+            f"or lock the design for the samples in hand, with {option('max_N', trained_on)}."
         )
     if parse_depth(locked.about.depth) != protocol.depth:
         found.append(

@@ -212,6 +212,16 @@ def test_a_library_well_below_the_training_depths_gets_no_answer():
         assert lcurve.predict(model, shallow)["reason"].str.contains("the model needs").all()
 
 
+def test_a_deep_library_is_answered_down_to_a_third_of_the_usual_depth():
+    def at(reads, counts):
+        return (counts * reads / counts.sum()).round()
+
+    (counts, labels), new = cohort(counts=True), cohort(3, counts=True, seed=1)[0]
+    model = lcurve.fit(sweep(LDA, at(60e6, counts), labels))
+    assert (model.predict(at(21e6, new))["reason"] == "").all()
+    assert model.predict(at(19e6, new))["reason"].str.contains("the model needs").all()
+
+
 def test_a_one_gene_model_takes_ordinary_samples():
     definition = {"method": "youden", "select": {"method": "panel", "genes": ["g00"]}}
     model = lcurve.fit(sweep(definition, *cohort(12, classes="AB")))

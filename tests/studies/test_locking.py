@@ -63,6 +63,12 @@ def test_a_cohort_smaller_than_the_design_is_said_and_kept_in_the_file(tmp_path,
     assert shortfall in model.about.caveats[0]
     assert model.claim.chance is None
 
+    assert "cohort has only" not in words(cli("fit", "study", "--max-size", EVERYONE))
+    assert (
+        lcurve.load_model("nsc.lcurve").claim
+        == lcurve.open_study("study").design(max_N=EVERYONE).claim
+    )
+
 
 def test_a_design_that_is_not_assured_keeps_the_claim_that_was_asked_for(lab):
     study = lab.run(**ASSURED | {"validate_above": 0.97, "budget": 20_000})
