@@ -9,7 +9,6 @@ from lcurve.arrays import Mask
 from lcurve.cohort import tissues
 from lcurve.cohort.column_roles import is_technical
 from lcurve.cohort.inspect.confounding import Evidence
-from lcurve.cohort.settings import Data
 from lcurve.cohort.sheet_reader import SheetReader
 from lcurve.errors import InputError
 from lcurve.outcomes.base import Columns, Outcome
@@ -64,18 +63,6 @@ def read_labelled(reader: SheetReader) -> OutcomeReading:
             _refuse_gaps_that_follow(reader, sheet[is_eligible], is_gap[is_eligible], outcome)
             reader.say(f"{left_out}. The answer is for patients like the other {is_kept.sum():,}.")
     return OutcomeReading(is_kept, outcome, notes)
-
-
-def has_outcome(sheet: pd.DataFrame, data: Data) -> Mask:
-    """Which samples have an outcome of their own."""
-    return read_labelled(SheetReader(sheet, data)).is_kept
-
-
-def read_outcome(sheet: pd.DataFrame, data: Data) -> Outcome:
-    """The outcome of a sheet's samples, each of which must have one."""
-    kind = data.outcome_kind
-    assert kind is not None
-    return kind.from_columns(kind.read_columns(SheetReader(sheet, data)))
 
 
 def _is_known(columns: Columns) -> Mask:

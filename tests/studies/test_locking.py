@@ -24,7 +24,7 @@ def words(outcome):
 
 
 def test_the_file_holds_the_designs_model_depth_and_claim(lab, cli):
-    design = lab.run(**ASSURED).design()
+    design = lab.run({"whole_assay": True}, **ASSURED).design()
     assert (design.verdict, design.protocol.N) == ("assured", EVERYONE)
     said = words(cli("fit", "study"))
     model = lcurve.load_model(f"{design.protocol.model}.lcurve")

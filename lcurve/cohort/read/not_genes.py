@@ -1,5 +1,7 @@
 """What stands among the genes and describes the samples instead, such as a survival time."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -17,9 +19,16 @@ _MOST_GENES = 2000
 
 
 def find_traits(
-    matrix: Matrix, samples: Indices, sheet: pd.DataFrame, data: Data
+    matrix: Matrix,
+    samples: Indices,
+    sheet: pd.DataFrame,
+    data: Data,
+    known_genes: Sequence[str] | None = None,
 ) -> dict[int, str]:
-    """The positions and names of the supposed genes that are traits of the samples."""
+    """The positions and names of the supposed genes that are traits of the samples.
+
+    `known_genes` are a locked model's. It reads no others, so no doubt about those need stop it.
+    """
     ids = matrix.columns.index
     if unknown := set(data.annotations or ()).difference(
         ids, matrix.rows.index, matrix.rows.columns, matrix.columns.columns
@@ -34,7 +43,9 @@ def find_traits(
             values = matrix.glimpse(samples, np.array([at]))[:, 0]
             is_trait[at] |= ids[at] not in sheet or is_copy(values, sheet[ids[at]])
         if data.annotations is None:
-            is_trait |= _judged(matrix, samples, sheet, ~is_trait, ask=data.genes is None)
+            ask = data.genes is None and known_genes is None
+            is_judged_trait = _judged(matrix, samples, sheet, ~is_trait, ask=ask)
+            is_trait |= is_judged_trait & ~ids.isin(known_genes or ())
     return {at: ids[at] for at in np.flatnonzero(is_trait).tolist()}
 
 

@@ -46,7 +46,7 @@ def read_cohort(
     matrix = with_samples_in_rows(matrix, next(iter(sheets), None), data, known_genes)
     matrix, positions = find_samples(matrix, next(iter(sheets), None), data)
     samples = join(matrix, positions, sheets, data)
-    traits = find_traits(matrix, samples.positions, samples.sheet, data)
+    traits = find_traits(matrix, samples.positions, samples.sheet, data, known_genes)
     samples.add_columns(trait_columns(matrix, samples.positions, traits, data), replace=False)
     columns, genes, gene_notes = choose_genes(matrix, traits, data)
 
