@@ -13,7 +13,7 @@ CONTENTS = {
     "Start here": ["walkthrough", "glossary"],
     "Plan a study": [
         *("forecast-and-design", "report", "metrics", "survival-and-numbers", "covariates"),
-        *("analysis", "locked-model"),
+        *("analysis", "locked-model", "validation"),
     ],
     "Prepare and run": [
         *(

@@ -14,6 +14,7 @@ from sklearn.metrics import roc_auc_score
 import lcurve
 from lcurve import InputError
 from lcurve.claim import Claim
+from tests.locked.cases import VERSION_1, case_cohort
 
 GENES = [f"g{number:02}" for number in range(30)]
 OUTCOMES = {
@@ -277,6 +278,16 @@ def test_the_page_is_whole_offline_and_names_no_patient(outcome, parts, tmp_path
     common = ["The flow of samples", "Standardised difference", "The gain over clinical", "REMARK"]
     for part in [*common, *parts, validation.methods, validation.results]:
         assert part in text
+
+
+@pytest.mark.slow
+def test_a_file_of_the_first_release_is_validated_as_far_as_it_allows(tmp_path):
+    matrix, labels = case_cohort("svm", 30, seed=1)
+    validation = lcurve.validate(VERSION_1 / "svm.lcurve", matrix, labels.to_frame(), label="label")
+    text = text_of(validation, tmp_path)[1]
+    assert "could not be checked that these patients are new" in text
+    assert "holds no summary of its training samples" in text
+    assert "recognised" not in validation.methods
 
 
 @pytest.mark.slow

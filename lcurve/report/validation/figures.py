@@ -1,5 +1,7 @@
 """A validation's figures. Each is a figure of its own, which needs no screen."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -34,8 +36,8 @@ SQUARE = (4.8, 4.5)
 MOST_DOTS = 600
 """Beyond this a scatter is drawn as its density, which keeps the page light."""
 PREVALENCES = np.geomspace(0.002, 0.9, 25)
-_REFERENCE = {"color": MUTED, "linewidth": 0.9, "linestyle": (0, (3, 3))}
-_EVERYONE = {"color": "#A6ADB7", "linewidth": 2.2, "zorder": 1.8, "label": "line"}
+_REFERENCE: dict[str, Any] = {"color": MUTED, "linewidth": 0.9, "linestyle": (0, (3, 3))}
+_EVERYONE: dict[str, Any] = {"color": "#A6ADB7", "linewidth": 2.2, "zorder": 1.8, "label": "line"}
 _LINE_STYLES = ("-", "--", "-.", ":")
 
 
@@ -47,7 +49,7 @@ def _finished(ax: Axes, names: list[str] | None = None) -> Figure:
     return ax.figure
 
 
-def _line(position: int) -> dict[str, object]:
+def _line(position: int) -> dict[str, Any]:
     """Lines differ in their dashes too, for print. The label only marks one for the legend."""
     dashes = _LINE_STYLES[position % len(_LINE_STYLES)]
     return {"color": look(position)["color"], "linestyle": dashes, "label": "line"}
@@ -95,8 +97,8 @@ def roc(curves: dict[str, Risks], point: tuple[Estimate, Estimate] | None) -> Fi
     if point is not None:
         specificity, sensitivity = point
         at = 1 - specificity.estimate, sensitivity.estimate
-        arms = {"xerr": _arms([specificity])[::-1], "yerr": _arms([sensitivity])}
-        ax.errorbar(*at, fmt="none", color=INK, linewidth=1, **arms)
+        upwards, sideways = _arms([sensitivity]), _arms([specificity])[::-1]
+        ax.errorbar(*at, yerr=upwards, xerr=sideways, fmt="none", color=INK, linewidth=1)
         ax.plot(*at, "o", color=INK, markersize=5, clip_on=False, label="point")
         names.append("Calls")
     ax.set(xlim=(0, 1), ylim=(0, 1))
@@ -197,8 +199,8 @@ def survival(groups: list[RiskGroup], unit: str) -> Figure:
     ax, below = figure.subplots(2, sharex=True, height_ratios=[5, 0.45 * len(groups)])
     colours = [PALETTE[0], PALETTE[4], PALETTE[1]] if len(groups) > 2 else PALETTE
     last = max(group.patients.outcome.y["time"].max() for group in groups)
-    ticks = MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(0, last)
-    ticks = ticks[(ticks >= 0) & (ticks <= last)]
+    round_times = MaxNLocator(9, steps=[1, 2, 5, 10]).tick_values(0, last)
+    ticks = [time for time in round_times if 0 <= time <= last]
     for position, (group, colour) in enumerate(zip(groups, colours, strict=False)):
         y = group.patients.outcome.y
         times, free = kaplan_meier(y)
