@@ -40,7 +40,9 @@ TRUE_SIZES = [20, 32, 50, 80, 125, 200, 320, 500, 800]
 
 ROUNDS = 8
 PERMUTED_EACH_ROUND = 2
-ROUND_WITH_ALL_FOLDS = 2
+# From this round on come the pilots over depth, and in it those with all their folds.
+FIRST_FULL_ROUND = 2
+OVER_DEPTH_EACH_ROUND = 2
 # Pilots over depth and pilots with all their folds are drawn anew, and are numbered from these.
 FIRST_OVER_DEPTH = 100
 FIRST_WITH_ALL_FOLDS = 200
@@ -216,11 +218,13 @@ def _pilots_of_round(task: Task, turn: int) -> Iterator[tuple[Callable[..., xr.D
     each = PERMUTED_EACH_ROUND if task.permuted else 1
     for number in range(turn * each, (turn + 1) * each):
         yield pilot, number
-    # Thinning a whole transcriptome takes longer than all its fits.
-    is_skipped = task.cohort in WHOLE_TRANSCRIPTOMES and turn % 2
-    if task.over_depth and not is_skipped:
-        yield pilot_over_depth, FIRST_OVER_DEPTH + turn
-    if task.kind == "real" and turn == ROUND_WITH_ALL_FOLDS and _is_every_other(task):
+    if task.over_depth and turn >= FIRST_FULL_ROUND:
+        # Thinning a whole transcriptome takes longer than all its fits.
+        each = 1 if task.cohort in WHOLE_TRANSCRIPTOMES else OVER_DEPTH_EACH_ROUND
+        first = FIRST_OVER_DEPTH + each * (turn - FIRST_FULL_ROUND)
+        for number in range(first, first + each):
+            yield pilot_over_depth, number
+    if task.kind == "real" and turn == FIRST_FULL_ROUND and _is_every_other(task):
         yield pilot_with_all_folds, FIRST_WITH_ALL_FOLDS
 
 
