@@ -282,6 +282,7 @@ def of_studies(cube: xr.Dataset, design: Design) -> dict[str, Facts]:
         "even": design.even_odds,
         "other": design.case_control,
         "clinical": design.clinical,
+        "in_hand": design.in_hand,
     }
     studies = {
         name: _of_protocol(design, protocol) | of_model(cube, protocol.model)

@@ -75,4 +75,5 @@ def other_findings(cube: xr.Dataset, inputs: Inputs) -> list[Finding]:
 
 
 def beside_the_answer(cube: xr.Dataset, inputs: Inputs) -> list[str]:
-    return [*(found.sentence for found in other_findings(cube, inputs)), scope_sentence(cube)]
+    weighty = [found.sentence for found in other_findings(cube, inputs) if not found.is_minor]
+    return [*weighty, scope_sentence(cube)]

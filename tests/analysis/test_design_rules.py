@@ -86,6 +86,11 @@ def test_a_design_obeys_the_rules(seed):
         assert design.unlimited.cost.total > budget
         assert "too small" in words(seed).headline
         assert stage is None
+    if in_hand := design.in_hand:
+        limited = replace(asked, budget=None, max_N=inputs.pilot.samples)
+        cube = case(seed)[0]
+        assert decide(inputs_of(cube, limited), limited).protocol.N == in_hand.N
+        assert (in_hand.new_samples, in_hand.chance >= asked.assurance) == (0, True)
     if fallback := design.fallback:
         lesser = replace(asked, target=fallback.target, validate_above=fallback.bar)
         assert decide(inputs, lesser).verdict == "assured"

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from lcurve.analysis.design import validation
 from lcurve.analysis.design.inputs import TOLERANCE, Inputs
@@ -209,20 +210,26 @@ def _sites_to_measure(search: Search) -> int:
 
 
 def _with_alternatives(design: Design, goal: Goal) -> Design:
-    return replace(
-        design, case_control=_case_control(design, goal), clinical=_clinical(design, goal)
-    )
-
-
-def _clinical(design: Design, goal: Goal) -> Protocol | None:
+    """Dearer studies that a lab may still prefer, since they need no sequencing or no waiting."""
     inputs, asked, proposed = design.inputs, design.question, design.proposed
     assert proposed is not None
-    without_genes = np.flatnonzero(~inputs.candidates.table["reads_genes"])
-    if not proposed.reads_genes or not len(without_genes):
-        return None
-    inputs = replace(inputs, candidates=inputs.candidates.take(without_genes))
-    search = Search(inputs, replace(asked, model=None))
-    return _protocol(search.cheapest(goal, asked.assurance, None))
+    table = inputs.candidates.table
+
+    def cheapest_among(is_kept: pd.Series, question: Question) -> Protocol | None:
+        if not is_kept.any():
+            return None
+        kept = replace(inputs, candidates=inputs.candidates.take(np.flatnonzero(is_kept)))
+        return _protocol(Search(kept, question).cheapest(goal, asked.assurance, None))
+
+    design = replace(design, case_control=_case_control(design, goal))
+    if proposed.reads_genes:
+        clinical = cheapest_among(~table["reads_genes"], replace(asked, model=None))
+        design = replace(design, clinical=clinical)
+    if proposed.new_samples:
+        is_paid_for = table["N"] == proposed.N - proposed.new_samples
+        is_allowed = table["model"] == (asked.model or table["model"])
+        design = replace(design, in_hand=cheapest_among(is_paid_for & is_allowed, asked))
+    return design
 
 
 def _case_control(design: Design, goal: Goal) -> Protocol | None:

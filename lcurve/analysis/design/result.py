@@ -133,6 +133,8 @@ class Design:
         The same aim with a case-control validation, if that saves many assays.
     clinical
         The same aim with the covariates alone, if that is assured too.
+    in_hand
+        The same aim with no new training samples, if that is assured too.
     next_stage
         If undecided, the larger pilot that fits the budget.
     fewest_sites
@@ -154,6 +156,7 @@ class Design:
     fallback: Protocol | None = None
     case_control: Protocol | None = None
     clinical: Protocol | None = None
+    in_hand: Protocol | None = None
     next_stage: NextStage | None = None
     fewest_sites: int | None = None
     cheapest: float | None = None

@@ -51,6 +51,11 @@ class Finding:
     stops: bool = False
     """No sweep runs until its file settles this."""
 
+    @property
+    def is_minor(self) -> bool:
+        """Whether it is worth a look, but changes no decision."""
+        return self.kind in ("outliers", "shallow", "missing", "column")
+
 
 def of_people(column: pd.Series, group: str | bool | None) -> Finding:
     """`column` repeats like an identifier, across the groups."""

@@ -15,10 +15,7 @@ function decide(inputs, asked) {
   Object.assign(design, hasAim(goal) ? forGoal(search, goal) : forBudget(search), { cheapest: search.leastCost });
   const proposed = proposedBy(design);
   if (proposed === null) return design;
-  if (hasAim(goal) && design.lead !== "fallback") {
-    design.case_control = caseControl(design, goal, proposed);
-    design.clinical = clinical(design, goal, proposed);
-  }
+  if (hasAim(goal) && design.lead !== "fallback") Object.assign(design, alternatives(design, goal, proposed));
   return { ...design, new_site: newSite(design, proposed) };
 }
 
@@ -134,10 +131,18 @@ function caseControl({ inputs, question: asked }, goal, proposed) {
   return other && costOf(other) <= C.WORTHWHILE_COST * totalOf(proposed.cost) ? protocolOf(other) : null;
 }
 
-function clinical({ inputs, question: asked }, goal, proposed) {
-  const rows = inputs.rows.filter((row) => !row.reads_genes);
-  if (!proposed.reads_genes || !rows.length) return null;
-  return protocolOf(new Search({ ...inputs, rows }, { ...asked, model: null }).cheapest(goal, asked.assurance, null));
+function alternatives(design, goal, proposed) {
+  const { inputs, question: asked } = design;
+  const cheapestAmong = (isKept, question) => {
+    const rows = inputs.rows.filter(isKept);
+    return rows.length ? protocolOf(new Search({ ...inputs, rows }, question).cheapest(goal, asked.assurance, null)) : null;
+  };
+  const isInHand = (row) => row.N === proposed.N - proposed.new_samples && (asked.model ?? row.model) === row.model;
+  return {
+    case_control: caseControl(design, goal, proposed),
+    clinical: proposed.reads_genes ? cheapestAmong((row) => !row.reads_genes, { ...asked, model: null }) : null,
+    in_hand: proposed.new_samples ? cheapestAmong(isInHand, asked) : null,
+  };
 }
 
 function newSite({ inputs, question: asked }, protocol) {

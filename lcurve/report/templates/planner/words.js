@@ -201,6 +201,7 @@ function studiesFacts(design) {
     even: design.even_odds,
     other: design.case_control,
     clinical: design.clinical,
+    in_hand: design.in_hand,
   };
   const studies = Object.entries(protocols)
     .filter(([, protocol]) => protocol)
