@@ -9,7 +9,7 @@ import pytest
 
 from lcurve.question import Question
 from lcurve.report.methods_paragraph import methods_paragraph, references
-from lcurve.report.page import document, sections
+from lcurve.report.page import sections
 from lcurve.report.page.caveats import caveats
 from lcurve.report.page.document import report_html
 from lcurve.store.schema import Status
@@ -28,7 +28,6 @@ from tests.report.cubes import (
 def words(monkeypatch):
     """A report's text. Its figures are built but not rendered, which takes most of the time."""
     monkeypatch.setattr(sections, "svg_uri", lambda figure: "")
-    monkeypatch.setattr(document, "_packed", lambda text: "")
 
     def of(cube, **question):
         body = (

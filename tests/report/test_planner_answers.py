@@ -77,7 +77,7 @@ def test_the_planner_answers_as_python_does(name, tmp_path):
     if node is None:
         (pytest.fail if os.environ.get("LCURVE_REQUIRE_TOOLS") else pytest.skip)("needs node")
     source, random = CubeInputs(CUBES[name]()), np.random.default_rng(list(CUBES).index(name))
-    embedded = json.loads(planner_data(source, Question()))
+    embedded = planner_data(source, Question())
     questions, expected = [], []
     for number in range(QUESTIONS):
         metric = int(random.integers(len(embedded["metrics"])))

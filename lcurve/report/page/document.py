@@ -16,12 +16,12 @@ from markupsafe import Markup
 from lcurve.analysis.cube_access import is_done
 from lcurve.analysis.design.decision import decide
 from lcurve.analysis.design.designs import whole_frontier, with_model_named
-from lcurve.analysis.design.from_cube import inputs_of
+from lcurve.analysis.design.from_cube import CubeInputs
 from lcurve.analysis.design.inputs import Inputs
 from lcurve.analysis.design.measured import metric_of
 from lcurve.analysis.design.result import Design
 from lcurve.analysis.families import identities
-from lcurve.analysis.findings import counted_share, findings
+from lcurve.analysis.findings import findings
 from lcurve.errors import InputError
 from lcurve.question import Question, takes_question
 from lcurve.report.anonymous import anonymous
@@ -30,7 +30,9 @@ from lcurve.report.figures.budgets import draw_chance, draw_frontier
 from lcurve.report.figures.style import panel
 from lcurve.report.methods_paragraph import methods_paragraph, references
 from lcurve.report.page.caveats import caveats
-from lcurve.report.page.sections import MOST_ROWS, Picture, measured_sections, sections
+from lcurve.report.page.form import form_for
+from lcurve.report.page.planner import planner_data
+from lcurve.report.page.sections import MOST_ROWS, Picture, evidence_for, measured_evidence
 from lcurve.report.stages import stages_answer
 from lcurve.report.tables import for_reading, is_number_column
 from lcurve.report.verdicts import Words, other_findings, words_for
@@ -49,7 +51,11 @@ from lcurve.version import __version__
 
 REPORT = FileKind("report", rb'<meta name="generator" content="lcurve')
 _MINOR_FINDINGS = ("outliers", "shallow", "missing", "column")
-_DECIDING_SCRIPTS = ("numbers", "inputs", "validation", "offers", "decision", "words")
+_SCRIPTS = (
+    *("numbers", "inputs", "validation", "offers", "decision", "words"),
+    *("scenario", "chart", "answer"),
+)
+_NO_PLANNER = dict.fromkeys(("form", "chart", "budgets"))
 _PROSE = 40
 _HEADINGS = {
     "interval": "95% interval",
@@ -88,61 +94,58 @@ def report_html(cube: xr.Dataset, asked: Question, stages: pd.DataFrame | None =
     cube = anonymous(cube)
     metric, asked = metric_of(cube, asked), with_model_named(cube, asked)
     try:
-        inputs = inputs_of(cube, asked)
+        source = CubeInputs(cube)
+        inputs = source.for_question(asked)
     except InputError as reason:  # as with a cube of controls, whose curves can still be shown
         if asked.has_goal:
             raise
         words = Words("No design", str(reason), [], "There is no design to propose.")
         decision: dict[str, Any] = {"verdict": "none", **_NO_PLANNER}
-        found, evidence = findings(cube), measured_sections(cube, metric, asked)
+        found, evidence = findings(cube), measured_evidence(cube, metric, asked)
     else:
         design = decide(inputs, asked) if asked.has_goal else None
         words = words_for(cube, inputs, asked, design)
         if inputs.confounded:
             decision = {"verdict": "confounded", **_NO_PLANNER}
-            evidence = measured_sections(cube, metric, asked)
+            evidence = measured_evidence(cube, metric, asked)
         else:
             decision = {"verdict": "none" if design is None else design.verdict}
-            decision |= _planner(cube, inputs, asked, design)
-            evidence = sections(cube, inputs, asked, design)
+            decision |= _planner(source, inputs, asked, design)
+            evidence = evidence_for(cube, inputs, asked, design)
         found = other_findings(cube, inputs)
-    methods = methods_paragraph(cube, words.methods)
+    methods = methods_paragraph(cube)
     definitions = {"split": attribute(cube, "split"), "models": identities(cube)}
-    assets = files("lcurve.report") / "templates"
-    scripts = [planner_script()]
-    share = counted_share(cube)
+    style = (files("lcurve.report") / "templates" / "report.css").read_text("utf-8")
+    script = planner_script()
+    needed = "Samples and reads" if has_reads(cube) else "Samples"
+    remarks = [("The cohort", it.sentence) for it in found if it.kind in _MINOR_FINDINGS]
     return _render(
-        title=f"Samples{' and reads' * has_reads(cube)} needed to predict {predicted(cube)}",
+        title=f"{needed} needed to predict {predicted(cube)}",
         subtitle=f"A pilot of {study_sentence(cube)}",
         unfinished=progress_sentence(cube),
-        asked=vars(asked),
         has_reads=has_reads(cube),
-        pilot_share="unknown" if share is None else f"{100 * share:.0f}",
         warnings=[it.sentence for it in found if it.kind not in _MINOR_FINDINGS],
-        remarks=[it.sentence for it in found if it.kind in _MINOR_FINDINGS],
         scope=scope_sentence(cube),
         words=words,
         **decision,
         stages=stages_answer(stages) if stages is not None and len(stages) > 1 else None,
-        sections=evidence,
-        caveats=caveats(cube),
+        evidence_for=evidence.subject,
+        sections=evidence.sections,
+        caveats=[*remarks, *caveats(cube)],
         methods=methods,
-        references=references(methods),
+        references=references(f"{methods} {words.methods}"),
         record=_record(cube),
         definitions=json.dumps(definitions, indent=2, ensure_ascii=False),
-        style=Markup((assets / "report.css").read_text("utf-8")),
-        script=Markup(scripts[0]),
-        script_hashes=Markup(" ".join(f"'sha256-{_digest(script)}'" for script in scripts)),
+        style=Markup(style),
+        script=Markup(script),
+        script_hash=Markup(_digest(script)),
     )
 
 
-_NO_PLANNER = dict.fromkeys(("tables", "chart", "budgets"))
-
-
 def _planner(
-    cube: xr.Dataset, inputs: Inputs, asked: Question, design: Design | None
+    source: CubeInputs, inputs: Inputs, asked: Question, design: Design | None
 ) -> dict[str, Any]:
-    """The chart and the table that go with the verdict."""
+    """The controls and their data, with a chart and a table for a reader without scripts."""
     chart = None
     if asked.target is None and asked.validate_above is None:
         if len(frontier := whole_frontier(inputs, asked)):
@@ -150,23 +153,29 @@ def _planner(
                 draw_frontier(frontier, asked, design, panel()), "What each cost can buy"
             )
     elif design is not None and design.verdict != "trivial":
-        chart = Picture(draw_chance(cube, design, panel()), "The chance against cost")
-    budgets = None if asked.has_goal else what_budgets_buy(inputs, asked)
-    return {"tables": None, "chart": chart, "budgets": budgets}
+        chart = Picture(draw_chance(source.cube, design, panel()), "The chance against cost")
+    data = planner_data(source, asked)
+    return {
+        "form": form_for(data, inputs, asked),
+        "data": _packed(data),
+        "chart": chart,
+        "budgets": None if asked.has_goal else what_budgets_buy(inputs, asked),
+    }
 
 
 def planner_script(*, with_controls: bool = True) -> str:
     """Its parts share one scope. Without the controls it needs no browser."""
     folder = files("lcurve.report") / "templates" / "planner"
-    names = [*_DECIDING_SCRIPTS, "controls"] if with_controls else _DECIDING_SCRIPTS
+    names = [*_SCRIPTS, "controls"] if with_controls else _SCRIPTS
     return "\n".join(
         ['"use strict";', *((folder / f"{name}.js").read_text("utf-8") for name in names)]
     )
 
 
-def _packed(text: str) -> Markup:
+def _packed(data: dict[str, Any]) -> Markup:
     """Base64 has no character that could end a script element, whatever the labels hold."""
-    return Markup(base64.b64encode(gzip.compress(text.encode(), 5, mtime=0)).decode())
+    text = json.dumps(data, separators=(",", ":"), allow_nan=False)
+    return Markup(base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode())
 
 
 def _digest(script: str) -> str:

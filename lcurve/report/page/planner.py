@@ -4,8 +4,8 @@ The scripts in `templates/planner/` repeat the decision and the words from these
 prices. A test holds them to Python's answers.
 """
 
-import json
 import math
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -33,10 +33,12 @@ from lcurve.analysis.design.measured import metric_of
 from lcurve.analysis.forecast import belief, scale
 from lcurve.errors import InputError
 from lcurve.outcomes.metric import Metric
-from lcurve.question import CONSECUTIVE, METRIC_OPTIONS, MOST_PRICE, Question
+from lcurve.question import CONSECUTIVE, METRIC_OPTIONS, MOST_PRICE, OPTIONS, Question
 from lcurve.report import design_facts, verdicts, wording
+from lcurve.report.figures.budgets import COSTS_BEYOND
 from lcurve.report.figures.predictions import rarest_class, usual_horizon
-from lcurve.text import capitalised, printable
+from lcurve.report.figures.style import PALETTE
+from lcurve.text import capitalised, flag, printable
 
 PREVALENCES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
 OPERATING_POINTS = (0.9, 0.95)
@@ -49,9 +51,9 @@ _WITH_CONSTANTS = (
 Json = dict[str, Any]
 
 
-def planner_data(source: CubeInputs, asked: Question) -> str:
-    """As JSON. The first of its `metrics` is the question's own."""
-    return _Planner(source, asked).json()
+def planner_data(source: CubeInputs, asked: Question) -> Json:
+    """Plain values for JSON. The first of its `metrics` is the question's own."""
+    return _Planner(source, asked).data()
 
 
 def other_questions(cube: xr.Dataset, asked: Question) -> Iterator[Question]:
@@ -83,10 +85,10 @@ class _Planner:
             asked = replace(asked, metric=metric_of(self.cube, asked))  # type: ignore[arg-type]
         self.asked = asked
         self._views: dict[Metric, Json] = {}
-        self._lists: dict[str, int] = {}
+        self._lists: dict[tuple[int, ...], int] = {}
         self._models: Json = {}
 
-    def json(self) -> str:
+    def data(self) -> Json:
         first = self.source.for_question(self.asked)
         # Every way of sampling that suits a metric is embedded, whichever was asked for.
         consecutive = replace(self.asked, validation_sampling=CONSECUTIVE)
@@ -104,13 +106,15 @@ class _Planner:
             "rules": verdicts.RULES,
             "facts": design_facts.of_cohort(self.cube, first),
             "pilot": _pilot(first),
-            "models": list(self._models.items()),
+            "models": _with_choices(self._models),
             "metrics": list(menu.values()),
             "views": list(self._views.values()),
             "asked": vars(self.asked) | {"metric": first.metric.name},
+            "defaults": {name: declared.default for name, declared in OPTIONS.items()},
+            "flags": {name: flag(name) for name in OPTIONS},
+            "palette": PALETTE,
         }
-        text = json.dumps(_finite(data), separators=(",", ":"), allow_nan=False)
-        return f'{text[:-1]},"lists":[{",".join(self._lists)}]}}'
+        return {**_finite(data), "lists": [list(steps) for steps in self._lists]}
 
     def _as_in_the_pilot(self, question: Question) -> Question:
         """Without a prevalence, a label stays only if the metric is about that class."""
@@ -192,11 +196,22 @@ class _Planner:
     def _list(self, values: ArrayLike) -> int:
         """The place of a list of whole numbers, which is stored once.
 
-        Each is stored less the one before it, which compresses far better.
+        Each is stored less the one before it, which takes fewer digits.
         """
         steps = np.diff(np.round(values).astype(np.int64), prepend=0)
-        text = json.dumps(steps.tolist(), separators=(",", ":"))
-        return self._lists.setdefault(text, len(self._lists))
+        return self._lists.setdefault(tuple(steps.tolist()), len(self._lists))
+
+
+def _with_choices(models: Json) -> list[tuple[str, Json]]:
+    """A model is offered by its description, and by its name too only if two read alike."""
+    methods = Counter(facts["method"] for facts in models.values())
+    named = []
+    for name, facts in models.items():
+        choice = capitalised(facts["method"])
+        if methods[facts["method"]] > 1:
+            choice += f" ({facts['model']})"
+        named.append((name, facts | {"choice": choice}))
+    return named
 
 
 def _pilot(inputs: Inputs) -> Json:
@@ -207,7 +222,7 @@ def _pilot(inputs: Inputs) -> Json:
 
 def _constants() -> Json:
     """The scripts declare none of the design's numbers a second time."""
-    found: Json = {"MOST_PRICE": MOST_PRICE}
+    found: Json = {"MOST_PRICE": MOST_PRICE, "COSTS_BEYOND": COSTS_BEYOND}
     for module in _WITH_CONSTANTS:
         for name, value in vars(module).items():
             if name.isupper() and name[0] != "_" and np.asarray(value).dtype.kind in "if":

@@ -89,15 +89,23 @@ class Subject:
         return {axis: self.cell[axis].item() for axis in ("N", "depth")}
 
 
-def measured_sections(cube: xr.Dataset, metric: Metric, asked: Question) -> list[Section]:
+@dataclass(frozen=True)
+class Evidence:
+    subject: str
+    """Which question the sections are for."""
+    sections: list[Section]
+
+
+def measured_evidence(cube: xr.Dataset, metric: Metric, asked: Question) -> Evidence:
     """For a cube that supports no design."""
     cell = nearest_measured(cube, best_model(cube, metric), None, None)
-    return [_curves(Subject(cube, metric, asked, cell, has_design=False))]
+    subject = Subject(cube, metric, asked, cell, has_design=False)
+    return Evidence(f"It is for {metric.describe()}.", [_curves(subject)])
 
 
-def sections(
+def evidence_for(
     cube: xr.Dataset, inputs: Inputs, asked: Question, design: Design | None
-) -> list[Section]:
+) -> Evidence:
     protocol = None if design is None else design.proposed or design.closest
     if protocol is not None:
         cell = _closest(cube, protocol)
@@ -109,7 +117,7 @@ def sections(
     found = [_curves(subject), _forecast(subject), _predictions(subject), _validation(subject)]
     if answers.has_added_value(cube):
         found.insert(0, _added_value(subject))
-    return [*found, _models(subject)]
+    return Evidence(f"It is for {inputs.metric.describe()}.", [*found, _models(subject)])
 
 
 def _closest(cube: xr.Dataset, design: Protocol) -> xr.Dataset:
