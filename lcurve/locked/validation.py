@@ -193,7 +193,7 @@ def _refuse_training_samples(model: LockedModel, applied: NewSamples, new: NewSa
 
 
 def _flow(new: NewSamples) -> Flow:
-    unpredicted = np.flatnonzero(new.has_outcome & ~new.has_prediction)
+    unpredicted = np.flatnonzero(new.has_outcome & ~new.has_prediction).tolist()
     not_in_sheet, excluded = (len(new.left_out[why]) for why in ("matrix_only", "excluded"))
     return Flow(
         not_assayed=len(new.left_out["sheet_only"]),

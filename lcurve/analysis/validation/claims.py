@@ -130,4 +130,5 @@ def metric_with(outcome: Outcome, name: str, **options: Any) -> Metric:
     bearing = {"label", "horizon"}
     if declared.moves_with_prevalence:
         bearing.add("prevalence")
-    return replace(declared, **{key: options.get(key) for key in bearing & set(declared.takes)})
+    given: dict[str, Any] = {key: options.get(key) for key in bearing & set(declared.takes)}
+    return replace(declared, **given)

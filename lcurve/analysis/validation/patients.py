@@ -53,7 +53,7 @@ class ValidationSet:
 
     def by_patient(self, values: Floats) -> Floats:
         """The sum of each patient's values."""
-        return np.bincount(self.patient, values)
+        return np.bincount(self.patient, values).astype(float)
 
     def across_batches(self) -> Self:
         return self if self.batches is None else replace(self, batches=None)

@@ -78,7 +78,7 @@ class Risks(ABC):
 
     def bins(self) -> list[Bin]:
         """Groups of about one size, by predicted chance."""
-        fewer = min(np.count_nonzero(kind) for kind in self.cases_and_controls)
+        fewer = min(int(np.count_nonzero(kind)) for kind in self.cases_and_controls)
         most = min(fewer // self.cases_in_bin, len(self.patients) // SAMPLES_IN_BIN)
         count = int(np.clip(most, FEWEST_BINS, MOST_BINS))
         group = quantile_groups(self.chance, count)

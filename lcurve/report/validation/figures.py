@@ -243,7 +243,7 @@ def forest(evidence: Evidence, found: Subgroups) -> Figure:
     ax.plot(values[-1], rows[-1], "D", color=INK, markersize=6)
     ax.axvline(main.found.estimate, color=MUTED, linewidth=0.8)
     if (bar := evidence.judgement.score.bar) is not None:
-        ax.axvline(bar, **_REFERENCE | {"color": PALETTE[1]})
+        ax.axvline(bar, **_REFERENCE).set_color(PALETTE[1])
     tidy(ax, x=literal(capitalised(title_of(main)), 60), grid=False)
     ax.grid(axis="x", color=RULE, linewidth=0.8)
     ax.set_yticks(rows, names)
