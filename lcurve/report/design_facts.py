@@ -168,8 +168,8 @@ def _conditions(cube: xr.Dataset, inputs: Inputs, asked: Question) -> str:
     if metric.horizon is not None:
         column = attribute(cube, "cohort").get("time")
         has_dates = attribute(cube, "sweep")["data"].get("start_date")
-        unit = "days" if has_dates else f"in the units of '{column}'"
-        conditions.append(f"for an event by {metric.horizon:,g} {unit}")
+        unit = " days" if has_dates else f", in the units of '{column}'"
+        conditions.append(f"for an event by a time of {metric.horizon:,g}{unit}")
     if metric.at_specificity is not None:
         conditions.append(f"cut-off set for {100 * metric.at_specificity:g}% specificity")
     if metric.at_sensitivity is not None:
@@ -232,6 +232,7 @@ def of_question(cube: xr.Dataset, inputs: Inputs, asked: Question) -> Facts:
     facts: Facts = {
         "has_goal": asked.has_goal,
         "seeks_cheapest": asked.target is not None or asked.budget is None,
+        "has_validation": asked.validation,
         "is_priced": asked.sample_cost is not None,
         "paid_samples": costs.paid_samples and f"{costs.paid_samples:,}",
         "budget": asked.budget and money(asked, _significant(asked.budget)),

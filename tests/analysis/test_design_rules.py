@@ -92,6 +92,7 @@ def test_a_design_obeys_the_rules(seed):
         assert decide(inputs_of(cube, limited), limited).protocol.N == in_hand.N
         assert (in_hand.new_samples, in_hand.chance >= asked.assurance) == (0, True)
     if fallback := design.fallback:
+        assert fallback.bar in (None, goal.bar) or inputs.lead(fallback.bar) >= 0
         lesser = replace(asked, target=fallback.target, validate_above=fallback.bar)
         assert decide(inputs, lesser).verdict == "assured"
     json.dumps(design.as_record(), allow_nan=False)

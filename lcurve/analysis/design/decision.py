@@ -135,6 +135,7 @@ def _for_budget(search: Search) -> Design:
     worthwhile = inputs.rounded_down(guessing, inputs.step) + inputs.sign * inputs.step
     goal = Goal(round(float(worthwhile), 12), None)
     if (unlimited := search.cheapest(goal, asked.assurance, None)) is not None:
+        unlimited = replace(unlimited, goal=Goal(None, None))
         return replace(design, verdict="out_of_reach", lead="budget", unlimited=unlimited.protocol)
     assert asked.budget is not None
     if search.least_cost > asked.budget:
@@ -165,9 +166,14 @@ def _fallback(search: Search, goal: Goal) -> Choice | None:
     assert leading is not None
     start = float(inputs.rounded_down(leading, inputs.step))
 
+    least_bar = _least_bar(inputs)
+
     def eased(steps: int) -> Goal:
         shift = start - inputs.sign * steps * inputs.step - leading
         target, bar = (None if score is None else round(score + shift, 12) for score in goal)
+        if bar is not None and inputs.lead(bar) < 0:
+            # To show less than guessing gives would be no claim.
+            bar = goal.bar if inputs.lead(goal.bar) < 0 else least_bar
         return Goal(target, bar)
 
     def is_real(lesser: Goal) -> bool:
@@ -183,6 +189,11 @@ def _fallback(search: Search, goal: Goal) -> Choice | None:
     if first == len(ladder):
         return None
     return search.cheapest(ladder[first], asked.assurance, asked.budget)
+
+
+def _least_bar(inputs: Inputs) -> float:
+    """The first round score that is no worse than guessing."""
+    return -float(inputs.rounded_down(-(inputs.baseline or 0), inputs.step)) + 0.0
 
 
 def _fewest_sites(search: Search, goal: Goal) -> int | None:

@@ -46,6 +46,8 @@ Cell = tuple[str, float]
 """A model and a depth."""
 
 STEP = 0.01
+# An error is told in steps of a power of ten, of which it has at least this many.
+FEWEST_STEPS = 30
 # What a decision rests on is rounded, so that every processor, and the report's planner, decide
 # alike. That moves a chance by a thousandth at most.
 CENTRE_DECIMALS = 5
@@ -274,7 +276,7 @@ def _step(metric: Metric, score: float) -> float:
     """An error sets its own scale."""
     if metric.best != 0:
         return STEP
-    return 10.0 ** math.floor(math.log10((score or 1) / 10))
+    return 10.0 ** math.floor(math.log10((score or 1) / FEWEST_STEPS))
 
 
 def _size_for_covariates(cube: xr.Dataset, model: str, pilot: Pilot) -> int:

@@ -81,7 +81,7 @@ function forBudget(search) {
   const guessing = inputs.baseline === null || isPerfectBaseline(inputs) ? inputs.pilot_score : inputs.baseline;
   const goal = { target: tidy(roundedDown(inputs, guessing, inputs.step) + inputs.sign * inputs.step), bar: null };
   const unlimited = search.cheapest(goal, assurance, null);
-  if (unlimited) return { ...design, verdict: "out_of_reach", lead: "budget", unlimited: protocolOf(unlimited) };
+  if (unlimited) return { ...design, verdict: "out_of_reach", lead: "budget", unlimited: protocolOf({ ...unlimited, goal: NO_GOAL }) };
   if (search.leastCost > budget) return { ...design, verdict: "out_of_reach" };
   return withStage(design, stage(search, goal, search.bestChance(goal, budget, false)));
 }
@@ -91,11 +91,14 @@ function fallback(search, goal) {
   const { assurance, budget } = search.asked;
   const leading = goal.target ?? goal.bar;
   const start = roundedDown(inputs, leading, inputs.step);
+  const leastBar = -roundedDown(inputs, -(inputs.baseline ?? 0), inputs.step) + 0;
   const ladder = range(C.MOST_STEPS)
     .map((steps) => {
       const shift = start - inputs.sign * steps * inputs.step - leading;
       const eased = (score) => (score === null ? null : tidy(score + shift));
-      return { target: eased(goal.target), bar: eased(goal.bar) };
+      const lesser = { target: eased(goal.target), bar: eased(goal.bar) };
+      if (lesser.bar !== null && lead(inputs, lesser.bar) < 0) lesser.bar = lead(inputs, goal.bar) < 0 ? goal.bar : leastBar;
+      return lesser;
     })
     .filter((lesser) => Object.values(lesser).every((score) => score === null || isPossible(inputs, score)))
     .filter((lesser) => !isTrivial(inputs, lesser));

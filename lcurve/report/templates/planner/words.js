@@ -77,6 +77,7 @@ function questionFacts(inputs, asked) {
   return {
     has_goal: hasGoal(asked),
     seeks_cheapest: asked.target !== null || asked.budget === null,
+    has_validation: asked.validation,
     is_priced: asked.sample_cost !== null,
     paid_samples: costs.paidSamples > 0 && grouped(costs.paidSamples),
     budget: asked.budget !== null && price(asked.budget),
