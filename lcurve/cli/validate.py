@@ -70,6 +70,8 @@ def validate(
             extrapolate=extrapolate,
             progress=progress,
         )
+    if output is not None:  # first, since printing ends the command if its reader has gone
+        validation.report(output)
     if output_format is Format.TABLE:
         print(f"{validation}\n")
     else:
@@ -83,5 +85,4 @@ def validate(
     if output is None:
         say(output_format, "For the figures, and paragraphs for a paper, add -o validation.html.")
     else:
-        validation.report(output)
         say(output_format, f"Wrote {redact(output)}.")
