@@ -107,6 +107,15 @@ def test_withholding_the_hard_samples_does_not_show_a_claim():
     assert judged.shown is False
 
 
+def test_a_withheld_answer_counts_as_it_stands():
+    patients, claim = drawn(classes), Claim(metric="accuracy", bar=0.5)
+    is_withheld = np.arange(len(patients)) % 2 == 0
+    assert not judge(claim, patients, has_prediction=~is_withheld).shown
+    judged = judge(claim, patients, has_prediction=~is_withheld, is_withheld=is_withheld)
+    assert judged.score.worst == judge(claim, patients).score.found
+    assert judged.shown
+
+
 def test_a_mean_over_classes_is_not_shown_without_one_of_them():
     truth = np.arange(100) % 2
     patients = ValidationSet(Classes(truth, np.array(list("ABC"), dtype=object)), truth)

@@ -22,7 +22,7 @@ class Condition:
     found: Estimate
     """Among the samples that have a prediction."""
     worst: Estimate | None = None
-    """If some have none: with each of those given the prediction that harms this score most."""
+    """If some have none: with their withheld answers, or else those that harm this score most."""
 
     def limit(self, estimate: Estimate) -> float:
         """The worse end of the interval."""
@@ -72,12 +72,15 @@ def judge(
     patients: ValidationSet,
     *,
     has_prediction: Mask | None = None,
+    is_withheld: Mask | None = None,
     centres: int | None = None,
 ) -> Judgement:
     """Score the claim's metric, and at an operating point its other half too.
 
     Samples outside `has_prediction` could flatter the model by their absence, so the claim must
-    also hold with them counted against it. `centres` is by default the number that was planned.
+    also hold with them in. One that `is_withheld` counts with the answer that the model had for it,
+    as every sample did in the pilot. Any other counts against the model.
+    `centres` is by default the number that was planned.
     """
     if not claim.within_batches:
         patients = patients.across_batches()
@@ -94,7 +97,8 @@ def judge(
         if has_prediction is None or has_prediction.all():
             return Condition(metric, bar, scored(patients))
         found = scored(patients.take(has_prediction))
-        worst = scored(at_worst(metric, patients, has_prediction)) if found.exists else found
+        has_answer = has_prediction if is_withheld is None else has_prediction | is_withheld
+        worst = scored(at_worst(metric, patients, has_answer)) if found.exists else found
         return Condition(metric, bar, found, worst)
 
     if claim.sites and claim.site_sd:

@@ -95,7 +95,7 @@ def _at_worst(conditions: list[Condition], unpredicted: int, lead: str) -> str:
     elif with_bar:
         ending = ", which still meets the claim"
     return (
-        f"With the {counted(unpredicted)} that got no prediction counted against the model, "
+        f"With the {counted(unpredicted)} that got no prediction counted too, "
         f"{joined(scores)}{ending}."
     )
 
