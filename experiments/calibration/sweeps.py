@@ -198,7 +198,13 @@ def _only(sweep: dict[str, Any], models: list[str]) -> dict[str, Any]:
 
 
 def _run(sweep: dict[str, Any]) -> xr.Dataset:
-    return run_in_memory(Sweep(**sweep))
+    """From the first size that holds enough patients of every class, or enough events."""
+    try:
+        return run_in_memory(Sweep(**sweep))
+    except InputError as error:
+        if "too rare for N" not in str(error):
+            raise
+        return _run(sweep | {"N": sweep["N"][1:]})
 
 
 def jobs(tasks: list[Task]) -> Iterator[Job]:
