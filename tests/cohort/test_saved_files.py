@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lcurve.cohort import size_limits as limits
-from lcurve.cohort.read.formats import table
+from lcurve.cohort.read.formats import files, table
 from lcurve.errors import InputError
 from tests.cohort.clean import COUNTS, CSV, SHEET_CSV, TSV, assert_clean, by_sample, notes, read
 
@@ -79,6 +79,15 @@ def test_numbers(save, cells, values):
 def test_accents(save, encoding):
     sheet = save("s.csv", SHEET_CSV.replace("Basal", "Bénin"), encoding)
     assert by_sample(read(COUNTS, sheet), "pam50")["3c"] == "Bénin"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("shift", range(3))
+def test_a_character_may_lie_across_the_end_of_what_is_judged(save, encoding, shift):
+    text = "x" * shift + "腫瘍腫瘍x\n" * 100_000 + "Bénin\n"
+    with files.open_text(str(save("long.txt", text, encoding)), None) as (stream, _):
+        is_same = stream.read() == text
+    assert is_same
 
 
 def test_one_spelling_for_each_label(save):

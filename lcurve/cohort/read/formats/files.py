@@ -129,7 +129,7 @@ def open_text(location: str, encoding: str | None) -> Iterator[tuple[IO[str], Ca
     with open_bytes(location) as (stream, share):
         try:
             if encoding is None:
-                _, encoding = ftfy.guess_bytes(stream.read(_SAMPLE_BYTES))
+                _, encoding = ftfy.guess_bytes(_first_lines(stream))
                 stream.seek(0)
             yield io.TextIOWrapper(stream, encoding=encoding), share  # type: ignore[type-var]
         except UnicodeError:
@@ -137,6 +137,12 @@ def open_text(location: str, encoding: str | None) -> Iterator[tuple[IO[str], Ca
                 f"{shown(location)} is not all {encoding or 'UTF-16'} text. Save it as UTF-8, or "
                 f"name its encoding in {data_key('encoding')}, such as cp1252."
             ) from None
+
+
+def _first_lines(stream: IO[bytes]) -> bytes:
+    """Whole lines, so that no character is cut. In UTF-16, a line's end has a second byte."""
+    lines = stream.read(_SAMPLE_BYTES) + stream.readline()
+    return lines + b"\0" if len(lines) % 2 else lines
 
 
 @contextmanager
