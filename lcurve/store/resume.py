@@ -10,6 +10,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from lcurve.cohort.inspect.findings import Finding
 from lcurve.depths import depth_label, parse_depth
 from lcurve.errors import InputError, StoreError, UnsettledError
 from lcurve.storage.folder import Folder
@@ -26,6 +27,11 @@ from lcurve.sweep.spec import Sweep
 from lcurve.text import option
 
 Axes = dict[str, list[Any]]
+
+_READ_AS_BEGUN = (
+    "The cohort is read as it was when these results were begun, which is not how lcurve now "
+    "reads it. Run it into a new `output`, to see what would change or be asked."
+)
 
 
 @dataclass(frozen=True)
@@ -110,11 +116,13 @@ def _as_first_read(
         return None
     if plan.cohort.fingerprint != earlier.fingerprint:
         return None
-    note = (
-        "The cohort is read as it was when this cube was begun. A new `output` would read it "
-        "differently, or ask about it."
+    notes = (_READ_AS_BEGUN, *plan.cohort.notes)
+    found = [Finding("reading", _READ_AS_BEGUN), *plan.inspection.found]
+    return replace(
+        plan,
+        cohort=replace(plan.cohort, notes=notes),
+        inspection=replace(plan.inspection, found=found),
     )
-    return replace(plan, cohort=replace(plan.cohort, notes=(note, *plan.cohort.notes)))
 
 
 def examine(results: Folder, plan: Plan, *, overwrite: bool = False) -> Existing:

@@ -102,6 +102,9 @@ def test_a_cube_of_unscaled_values_is_extended_as_it_was_begun(released, client,
     after = lcurve.run(released, client=client, progress=False)
     np.testing.assert_array_equal(after["fit_seconds"].sel(model=["nsc"]), before["fit_seconds"])
     np.testing.assert_array_equal(after["accuracy"].sel(model=["again"]), before["accuracy"])
+    outdated = "not how lcurve now reads it"
+    assert outdated in str(after.lcurve.explain.design(target=0.8))
+    assert outdated not in str(before.lcurve.explain.design(target=0.8))
     released.write_text(text.replace('"out"', '"fresh"'))
     assert continuing_plan(lcurve.Sweep.from_file(released)).cohort.kind != "linear"
 
