@@ -21,6 +21,7 @@ from lcurve.errors import InputError
 from lcurve.store.lease import Lease
 from lcurve.store.output import Output
 from lcurve.store.resume import continuing_plan
+from lcurve.store.schema import attribute
 from lcurve.studies import groups, questions
 from lcurve.studies.change import Change, change_since
 from lcurve.studies.folder import StudyFolder
@@ -113,7 +114,7 @@ class _Beginning:
             plan = self._renewed(draft, dataset, data, settings, ends_stage)
         else:
             draft = Draft(self.folder.sweep_file, self.text)
-            draft.set_data(groups.with_groups_sheet(settings.table, settings.groups_sheet), [])
+            draft.set_data(groups.with_groups_sheet(settings.table, settings.groups_sheet))
             plan = self._planned(draft.sweep(), dataset, ends_stage)
 
         earlier_question = {} if settings.is_other_outcome else self.record.question
@@ -190,7 +191,7 @@ class _Beginning:
         text = starter_text(settled, values, path, ".", folds=self.folds, with_control=True)
         draft = Draft(self.folder.sweep_file, text)
         # Relative paths stay so, which lets a study be moved with its data.
-        draft.set_data(self._data_table(settled, data, settings), [])
+        draft.set_data(self._data_table(settled, data, settings))
         self.choices |= {key: draft.table[key] for key in ("N", "depth")}
         return draft, dataset
 
@@ -200,10 +201,11 @@ class _Beginning:
         """Choose again, for this cohort, whatever in the file is still lcurve's choice."""
         settled, dataset = self._settled(dataset, data)
         is_newly_settled = self.choices.keys() - {"values"}
-        remarks = settled.remarks if is_newly_settled else []
-        for remark in remarks:
-            self.say(remark)
-        draft.set_data(self._data_table(settled, data, settings), remarks)
+        if is_newly_settled:
+            for remark in settled.remarks:
+                self.say(remark)
+        draft.set_data(self._data_table(settled, data, settings))
+        draft.renew_remarks(settled.remarks, self._earlier_findings())
 
         if is_chosen(self.record, "depth", draft.table.get("depth")):
             self.choices["depth"] = starter_depths(settled.cohort, settled.shared_depth)
@@ -217,6 +219,12 @@ class _Beginning:
         draft.set_sizes(self.choices["N"])
         sizes = resolve_sizes(self.choices["N"], plan.splits, plan.cohort.outcome)
         return replace(plan, sweep=draft.sweep(), sizes=sizes)
+
+    def _earlier_findings(self) -> list[str]:
+        """What was found in the cohort that the sweep file was last run on."""
+        if self.cube is None or "findings" not in self.cube.attrs:
+            return []
+        return [found["sentence"] for found in attribute(self.cube, "findings")]
 
     def _data_table(self, settled: Settled, data: Data, settings: Standing) -> dict[str, Any]:
         """The settings that stand, with those that lcurve has just chosen."""

@@ -13,6 +13,7 @@ from lcurve.sweep.spec import Sweep
 from lcurve.sweep.starter import CLINICAL, DRAWS, comment
 
 _CLINICAL_MODEL = tomllib.loads(CLINICAL)["models"]["clinical"]
+_DATA_HEADING = re.compile(r"^\[data\].*\n", re.MULTILINE)
 
 
 class Draft:
@@ -42,7 +43,7 @@ class Draft:
         if had_one_depth and len(depths) > 1 and "draws" not in self._document:
             self._document["draws"] = DRAWS
 
-    def set_data(self, settings: dict[str, Any], remarks: list[str]) -> None:
+    def set_data(self, settings: dict[str, Any]) -> None:
         """Make `[data]` hold these settings. The model of covariates comes and goes with them."""
         data = self._document["data"]
         had_covariates = "covariates" in data
@@ -56,10 +57,20 @@ class Draft:
             models["clinical"] = _CLINICAL_MODEL
         if "covariates" not in settings and models.get("clinical") == _CLINICAL_MODEL:
             del models["clinical"]
-        if remarks:
-            heading = re.compile(r"^\[data\].*\n", re.MULTILINE)
-            comments = "".join(map(comment, remarks))
-            self._document = tomlkit.parse(heading.sub(lambda it: it[0] + comments, self.text))
+
+    def renew_remarks(self, remarks: list[str], earlier: list[str]) -> None:
+        """Put these comments under `[data]`, in place of those `earlier` ones that are unedited."""
+        text = self.text
+        line_end = "\r\n" if "\r\n" in text else "\n"
+
+        def as_written(remark: str) -> str:
+            return comment(remark).replace("\n", line_end)
+
+        for remark in earlier:
+            if remark not in remarks:
+                text = text.replace(as_written(remark), "")
+        new = "".join(it for it in map(as_written, remarks) if it not in text)
+        self._document = tomlkit.parse(_DATA_HEADING.sub(lambda heading: heading[0] + new, text))
 
     def save(self) -> Path | None:
         """Write the file, and return the name under which the one that it replaces is kept."""

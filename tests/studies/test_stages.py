@@ -2,6 +2,7 @@
 
 import importlib
 import json
+import re
 
 import numpy as np
 import pytest
@@ -50,6 +51,25 @@ def test_longer_follow_up_starts_the_next_stage(tmp_path, capsys, monkeypatch):
     lab.collect(PILOT)
     assert lab.run().stages["samples"].tolist() == [PILOT, PILOT]
     assert "3 updated outcomes" in capsys.readouterr().err
+
+
+def test_the_sweep_file_remarks_on_the_latest_stage_alone(lab):
+    is_shallow = (lab.sheet["label"] == lab.sheet["label"].iloc[0]).to_numpy()
+    lab.matrix.loc[:, is_shallow] //= 5
+    lab.matrix.iloc[:, PILOT:] //= 2
+    lab.collect(PILOT)
+    data, limit = {"whole_assay": True}, re.compile(r"Only depths up to ([\d,]+)")
+
+    def limits():
+        return limit.findall(lab.sweep_file.read_text().replace("\n#", ""))
+
+    lab.run(data, **QUESTION)
+    (of_pilot,) = limits()
+    lab.edit("[data]\n", "[data]\n# My own remark.\n")
+    lab.collect(EVERYONE)
+    study = lab.run(data)
+    assert limits() == limit.findall(study.cube.attrs["findings"]) != [of_pilot]
+    assert "# My own remark.\n" in lab.sweep_file.read_text()
 
 
 def test_files_under_new_names_may_hold_the_next_stage(lab):
