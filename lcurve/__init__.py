@@ -26,7 +26,8 @@ if TYPE_CHECKING:
     from lcurve.cohort.settings import Data
     from lcurve.cohort.simulate import simulate
     from lcurve.errors import InputError, LcurveError
-    from lcurve.locked.model import LockedModel, load_model
+    from lcurve.locked.loading import load_model
+    from lcurve.locked.model import LockedModel
     from lcurve.pipeline.definition import Model
     from lcurve.report.validation.result import Validation
     from lcurve.studies.study import Study
@@ -46,7 +47,7 @@ _HOMES = {
     "predict": "api",
     "validate": "api",
     "Validation": "report.validation.result",
-    "load_model": "locked.model",
+    "load_model": "locked.loading",
     "LockedModel": "locked.model",
     "Sweep": "sweep.spec",
     "Split": "sweep.schemes",

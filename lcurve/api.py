@@ -326,7 +326,8 @@ def predict(
     ['class', 'probability', 'p_Cancer', 'p_Healthy', 'missing', 'reason']
     """
     arguments = {name: value for name, value in locals().items() if name != "model"}
-    from lcurve.locked.model import LockedModel, load_model
+    from lcurve.locked.loading import load_model
+    from lcurve.locked.model import LockedModel
 
     return (model if isinstance(model, LockedModel) else load_model(model)).predict(**arguments)
 
@@ -383,7 +384,8 @@ def validate(
     >>> validation.scores.columns.tolist()
     ['estimate', 'lower', 'upper', 'title']
     """
-    from lcurve.locked.model import LockedModel, load_model
+    from lcurve.locked.loading import load_model
+    from lcurve.locked.model import LockedModel
     from lcurve.locked.validation import gather_evidence
     from lcurve.report.validation.result import Validation
 

@@ -142,7 +142,7 @@ def predict(
     overwrite: Overwrite = False,
 ) -> None:
     """Predict new samples with a saved model, and score it if their outcomes are given."""
-    from lcurve.locked.model import load_model
+    from lcurve.locked.loading import load_model
     from lcurve.storage import redact
 
     if output is not None:

@@ -3,6 +3,7 @@
 import pandas as pd
 from pydantic import BaseModel
 
+from lcurve.analysis.validation.survival import RiskCuts
 from lcurve.outcomes.base import Outcome
 
 QUARTILES = (0.25, 0.5, 0.75)
@@ -29,6 +30,8 @@ class TrainingSet(BaseModel, frozen=True):
     samples: int
     patients: int
     characteristics: tuple[Characteristic, ...]
+    risk_cuts: RiskCuts | None = None
+    """For survival, from the risks that the model gives them."""
 
 
 def characteristics(

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from lcurve import seeds
+from lcurve.analysis.validation.survival import risk_cuts
 from lcurve.arrays import Indices, Matrix
 from lcurve.claim import Claim
 from lcurve.cohort.labelled import Cohort, prepare
@@ -131,10 +132,15 @@ def lock_model(
     )
     covariates = None if frozen.fitted.encoder is None else cohort.covariates
     probe, probe_covariates = _probe(raw, covariates)
+    cuts = None
+    if cohort.outcome.events is not None:
+        every_gene = np.arange(raw.shape[1])
+        cuts = risk_cuts(frozen.transform_cohort(raw, every_gene, covariates).prediction)
     training = TrainingSet(
         samples=len(cohort.samples),
         patients=len(set(cohort.groups)),
         characteristics=characteristics(cohort.outcome, cohort.covariates),
+        risk_cuts=cuts,
     )
     selected = frozen.fitted.genes_selected
     return LockedModel(

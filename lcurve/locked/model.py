@@ -1,4 +1,4 @@
-"""A locked model: saving it, loading it, and predicting new samples with it."""
+"""A locked model: what it holds, and its predictions for new samples."""
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
@@ -10,21 +10,20 @@ import pandas as pd
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from lcurve import storage
+from lcurve.analysis.validation.survival import RiskCuts
 from lcurve.arrays import Mask
 from lcurve.claim import Claim
 from lcurve.cohort.dataset import sheet_of
 from lcurve.cohort.gene_ids import GeneIds
 from lcurve.cohort.settings import Data
-from lcurve.errors import InputError, LcurveError
+from lcurve.errors import InputError
 from lcurve.locked import by_hand
 from lcurve.locked.calls import Limits, check_horizon, notes_on_calls, prediction_table
 from lcurve.locked.characteristics import TrainingSet
-from lcurve.locked.file_format import decode, encode, read_archive, write_archive
+from lcurve.locked.file_format import encode, write_archive
 from lcurve.locked.frozen import FrozenModel, Threshold
 from lcurve.locked.linear import Linear, coefficient_table, linear_form, weighted_genes
 from lcurve.locked.membership import Membership
-from lcurve.locked.migrations import upgraded
 from lcurve.locked.new_samples import NewSamples, check_absent, read_covariates, read_samples
 from lcurve.locked.reading import Reading, as_in_training, with_patients_and_batches
 from lcurve.locked.scoring import score_predictions, validation_set
@@ -32,10 +31,6 @@ from lcurve.outcomes import OUTCOMES, Classes
 from lcurve.storage import Location
 from lcurve.text import class_option, counted, joined, option
 
-# Far above the rounding that differs between processors, far below a change of rule.
-PROBE_TOLERANCE = 1e-3
-# The parts of a file's document that hold arrays or estimators.
-_ENCODED = ("model", "probe", "probe_covariates", "membership")
 _LEFT_OUT = ("matrix_only", "sheet_only", "excluded")
 
 
@@ -157,6 +152,11 @@ class LockedModel:
     def baseline_survival(self) -> pd.Series | None:
         """For survival: the chance of no event at a risk of 0, from each time until the next."""
         return by_hand.baseline_survival(self.frozen)
+
+    @property
+    def risk_cuts(self) -> RiskCuts | None:
+        """For survival: the risks that cut the training samples into halves (2) and thirds (3)."""
+        return None if self.training is None else self.training.risk_cuts
 
     @cached_property
     def _linear_form(self) -> Linear | None:
@@ -336,6 +336,12 @@ class LockedModel:
         # Named, they are read with the care of a column in use, and never taken for genes.
         return data.model_copy(update={"covariates": self.covariates or None})
 
+    def probe_answers(self) -> NDArray[Any]:
+        """The results for the probe's made-up samples, which a file must give again when loaded."""
+        covariates = pd.DataFrame(self.probe_covariates) if self.probe_covariates else None
+        results = self.frozen.transform(self.probe, covariates)
+        return results.probabilities if self.frozen.has_probabilities else results.prediction
+
     def save(self, location: Location, *, overwrite: bool = False) -> None:
         """Write the model to a file, which `lcurve.load_model` reads.
 
@@ -363,55 +369,11 @@ class LockedModel:
             },
             "genes": self.cohort_genes,
             "model": encode(self.frozen, arrays),
-            "probe": encode([self.probe, _answers(self)], arrays),
+            "probe": encode([self.probe, self.probe_answers()], arrays),
             "probe_covariates": encode(self.probe_covariates, arrays),
             "membership": encode(self.membership, arrays),
         }
         write_archive(location, document, arrays, overwrite=overwrite)
-
-
-def load_model(location: Location) -> LockedModel:
-    """Read a model file, and check that it still predicts what it did when it was saved.
-
-    Parameters
-    ----------
-    location
-        The path or URL of a file from `lcurve fit` or `LockedModel.save`.
-
-    Examples
-    --------
-    >>> len(lcurve.load_model("enet.lcurve").genes)
-    100
-    """
-    shown, advice = storage.redact(location), "Copy it again, or fit the model again."
-    try:
-        document, arrays = read_archive(location)
-        about = Provenance(**document["about"])
-        made_with = ", ".join(f"{name} {version}" for name, version in about.versions.items())
-        advice = f"Fit the model again, or use the versions that made it: {made_with!r}."
-        decoded = {part: decode(document[part], arrays) for part in _ENCODED if part in document}
-        contents = upgraded(document | decoded)
-        probe, expected = contents["probe"]
-        claim, training = contents["claim"], contents["training"]
-        model = LockedModel(
-            about=about,
-            limits=Limits(**contents["limits"]),
-            cohort_genes=[str(gene) for gene in contents["genes"]],
-            frozen=contents["model"],
-            probe=probe,
-            probe_covariates=contents["probe_covariates"],
-            claim=None if claim is None else Claim(**claim),
-            reading=dict(contents["reading"]),
-            training=None if training is None else TrainingSet(**training),
-            membership=contents["membership"],
-        )
-        _check_answers(model, expected)
-    except (LcurveError, PermissionError):
-        raise
-    except Exception as error:  # A file can be wrong in any part, and so fail in any way.
-        cause = str(error) if type(error) is ValueError else f"{type(error).__name__}: {error}"
-        raise InputError(f"{shown} cannot be used: {cause[:200]!r}. {advice}") from error
-    return model
 
 
 def _scored_note(new: NewSamples, is_scored: Mask) -> str:
@@ -426,20 +388,3 @@ def _scored_note(new: NewSamples, is_scored: Mask) -> str:
         f"Scored {is_scored.sum():,} of the {counted(int(known.sum()))} whose outcome is "
         f"known{others}."
     )
-
-
-def _answers(model: LockedModel) -> NDArray[Any]:
-    covariates = pd.DataFrame(model.probe_covariates) if model.probe_covariates else None
-    results = model.frozen.transform(model.probe, covariates)
-    return results.probabilities if model.frozen.has_probabilities else results.prediction
-
-
-def _check_answers(model: LockedModel, expected: NDArray[np.float64]) -> None:
-    frozen = model.frozen
-    widths = {len(model.cohort_genes), model.probe.shape[1], len(frozen.needed)}
-    if len(widths) > 1 or len(model.classes) != frozen.fitted.n_classes:
-        raise ValueError("its lists of genes and classes do not fit its model")
-    # A response may be in any unit.
-    scale = 1 if model.classes else np.ptp(expected) + 1e-3 * abs(expected).max()
-    if not np.allclose(_answers(model), expected, rtol=0, atol=PROBE_TOLERANCE * scale):
-        raise ValueError("it no longer gives the answers that it gave when it was saved")

@@ -117,7 +117,7 @@ class Evidence:
     @cached_property
     def risk_groups(self) -> list[RiskGroup]:
         has_curves = self.patients.outcome.events is not None and not self.use.is_case_control
-        return risk_groups(self.patients) if has_curves else []
+        return risk_groups(self.patients, self.model.risk_cuts) if has_curves else []
 
 
 def gather_evidence(

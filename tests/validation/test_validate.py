@@ -14,6 +14,7 @@ from sklearn.metrics import roc_auc_score
 import lcurve
 from lcurve import InputError
 from lcurve.claim import Claim
+from lcurve.locked.validation import gather_evidence
 from tests.locked.cases import VERSION_1, case_cohort
 
 GENES = [f"g{number:02}" for number in range(30)]
@@ -67,6 +68,26 @@ def text_of(validation, folder):
     validation.report(folder / "page.html")
     page = (folder / "page.html").read_text("utf-8")
     return page, " ".join(html.unescape(re.sub(r"<[^>]*>", " ", page)).split())
+
+
+@pytest.mark.parametrize("lowest_risk", [-np.inf, 0])
+def test_risk_groups_are_cut_where_the_training_samples_were(lowest_risk, tmp_path):
+    locked("survival").save(tmp_path / "model.lcurve")
+    model = lcurve.load_model(tmp_path / "model.lcurve")
+    cuts = model.risk_cuts[3]
+    trained = model.predict(cohort(seed=0)[0])["risk"]
+    assert np.bincount(np.digitize(trained, cuts)).tolist() == [50, 50, 50]
+
+    matrix, sheet = cohort()
+    risk = model.predict(matrix)["risk"]
+    risk = risk[risk > lowest_risk]
+    evidence = gather_evidence(model, lcurve.Data(matrix=matrix[risk.index], samples=sheet))
+    names = ["Low risk", "Middle risk", "High risk"]
+    expected = pd.cut(risk, [-np.inf, *cuts, np.inf], labels=names).value_counts()
+    found = {group.name: len(group.patients) for group in evidence.risk_groups}
+    assert found == expected[expected > 0].to_dict()
+    assert len(found) == (3 if lowest_risk < 0 else 2)
+    assert evidence.risk_groups[-1].hazard_ratio.estimate > 1
 
 
 def test_scores_and_gains_are_those_of_the_two_models_predictions():

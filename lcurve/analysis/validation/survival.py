@@ -16,6 +16,9 @@ EVENTS_FOR_THREE_GROUPS = 30
 """With fewer, thirds would leave too few events in the lowest, so the patients are halved."""
 _GROUP_NAMES = {2: ("Lower risk", "Higher risk"), 3: ("Low risk", "Middle risk", "High risk")}
 
+RiskCuts = dict[int, tuple[float, ...]]
+"""The risks that cut patients into halves (2) and thirds (3). Equal risks can leave fewer cuts."""
+
 
 @dataclass(frozen=True)
 class RiskGroup:
@@ -68,19 +71,40 @@ def median_follow_up(patients: ValidationSet) -> float:
     return float(reached[0]) if len(reached) else np.nan
 
 
-def risk_groups(patients: ValidationSet) -> list[RiskGroup]:
-    """Thirds or halves by predicted risk, lowest first. Equal risks stay together.
+def risk_groups(patients: ValidationSet, locked: RiskCuts | None = None) -> list[RiskGroup]:
+    """Three groups or two by predicted risk, lowest first; none if all patients fall in one.
 
-    Only the predictions set the cuts, so nothing is tuned to these patients' outcomes.
+    Without the model's `locked` cuts, these patients' predictions set them, and never their
+    outcomes.
     """
     patients = patients.across_batches()
     count = 3 if patients.outcome.y["event"].sum() >= EVENTS_FOR_THREE_GROUPS else 2
-    group = quantile_groups(patients.prediction, count)
-    names = _GROUP_NAMES.get(group.max() + 1, ())
-    return [
-        RiskGroup(name, patients.take(group == code), _hazard_ratio(patients, group == code, group))
-        for code, name in enumerate(names)
-    ]
+    cuts = (locked or risk_cuts(patients.prediction))[count]
+    group = np.digitize(patients.prediction, cuts)
+    filled = np.unique(group)
+    if len(filled) < 2:
+        return []
+    names, is_lowest = _GROUP_NAMES[len(cuts) + 1], group == filled[0]
+    groups = []
+    for code in filled:
+        is_member = group == code
+        ratio = _hazard_ratio(patients, is_member, is_lowest)
+        groups.append(RiskGroup(names[code], patients.take(is_member), ratio))
+    return groups
+
+
+def risk_cuts(risks: Floats) -> RiskCuts:
+    """Each lies midway between two groups, so that rounding moves no one across it.
+
+    >>> risk_cuts(np.array([5, 1, 2, 9, 9, 9]))
+    {2: (7.0,), 3: (3.5, 7.0)}
+    """
+    ordered, cuts = np.sort(risks), {}
+    for count in _GROUP_NAMES:
+        last_of_group = np.flatnonzero(np.diff(quantile_groups(ordered, count)))
+        midpoints = (ordered[last_of_group] + ordered[last_of_group + 1]) / 2
+        cuts[count] = tuple(midpoints.tolist())
+    return cuts
 
 
 def quantile_groups(values: Floats, count: int) -> Codes:
@@ -115,9 +139,9 @@ def _events_at(times: Floats, event_times: Floats) -> Floats:
     return np.bincount(times.searchsorted(event_times), minlength=len(times)).astype(float)
 
 
-def _hazard_ratio(patients: ValidationSet, is_member: Mask, group: Codes) -> Estimate:
+def _hazard_ratio(patients: ValidationSet, is_member: Mask, is_lowest: Mask) -> Estimate:
     """Cox's model of these two groups alone: its slope on membership is the log hazard ratio."""
-    is_lowest, had_event = group == 0, patients.outcome.y["event"]
+    had_event = patients.outcome.y["event"]
     if (is_member & is_lowest).any() or not (
         had_event[is_member].any() and had_event[is_lowest].any()
     ):

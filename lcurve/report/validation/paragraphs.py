@@ -192,8 +192,9 @@ def _calibration(evidence: Evidence) -> Iterator[str]:
     if len(evidence.risks) == 1:
         yield "Net benefit was computed across thresholds (Vickers and Elkin 2006)."
     if evidence.risk_groups:
+        whose = "their" if evidence.model.risk_cuts is None else "the training samples'"
         yield (
-            f"Patients were cut into {len(evidence.risk_groups)} groups at quantiles of their "
+            f"Patients were cut into {len(evidence.risk_groups)} groups at quantiles of {whose} "
             "predicted risks, and each was compared with the lowest in a Cox model of the two, "
             "with a robust variance."
         )

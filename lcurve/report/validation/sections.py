@@ -220,10 +220,15 @@ def _risk_groups(evidence: Evidence) -> Iterator[Section]:
     if not evidence.risk_groups:
         return
     text = (
-        f"The patients are cut into {len(evidence.risk_groups)} groups of about one size by their "
-        "predicted risk. The cuts come from these patients' predictions and not from their "
-        "outcomes. They are no part of the locked model."
+        "The patients are grouped by their predicted risk. The cuts were fixed with the model, "
+        "where they made groups of about one size among the training samples."
     )
+    if evidence.model.risk_cuts is None:
+        text = (
+            f"The patients are cut into {len(evidence.risk_groups)} groups of about one size by "
+            "their predicted risk. The cuts come from these patients' predictions and not from "
+            "their outcomes. They are no part of the locked model."
+        )
     picture = Picture(
         figures.survival(evidence.risk_groups, evidence.time_unit), "Kaplan-Meier curves"
     )
