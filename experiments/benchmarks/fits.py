@@ -19,7 +19,7 @@ from experiments.benchmarks.shapes import SHAPES, Shape, Task
 from experiments.common import markdown_table
 
 LIMIT = 10
-"""CPU seconds after which a peer that sets no target is stopped, and dropped for that shape."""
+"""CPU seconds after which a peer among a job's `others` is stopped, and dropped for that shape."""
 
 Round = tuple[Task, dict[str, Answer | None]]
 

@@ -30,7 +30,7 @@ def seconds(value: float) -> str:
 
 
 def ratio(value: float) -> str:
-    """Rounded down, so that a near miss never reads as the target.
+    """Rounded down, so that a speed-up is never overstated.
 
     >>> ratio(9.97), ratio(27.6)
     ('9.9×', '27×')

@@ -110,18 +110,10 @@ def _cheap_sweep(here: Bench, cells: int) -> None:
     here.write(**grid, data=SIMULATED, split=split, models=models)
 
 
-def _versions(earlier: Path | None) -> list[tuple[str, Path]]:
-    """Each checkout to measure, with what follows a row's name."""
-    return [("", ROOT), *([(", earlier version", earlier)] if earlier else [])]
-
-
-def many_cells(sizes: Sequence[int], earlier: Path | None) -> str:
-    """An earlier version runs only the smallest size."""
-    runs = [(*version, min(sizes)) for version in reversed(_versions(earlier))]
-    runs += [("", ROOT, cells) for cells in sorted(sizes)[1:]]
+def many_cells(sizes: Sequence[int]) -> str:
     rows = []
-    for name, checkout, cells in runs:
-        with bench(checkout) as here:
+    for cells in sorted(sizes):
+        with bench() as here:
             _cheap_sweep(here, cells)
             here.start_cluster(2)
             run = here.run()
@@ -129,15 +121,16 @@ def many_cells(sizes: Sequence[int], earlier: Path | None) -> str:
         per_cell = (f"{1000 * time / cells:.2f} ms" for time in (run.wall - run.first_results, cpu))
         times = map(seconds, (run.first_results, run.wall))
         memory = run.launcher.peaks(4), run.others[0].peaks(4)
-        rows.append([f"{cells:,}{name}", *times, *per_cell, *memory])
+        rows.append([f"{cells:,}", *times, *per_cell, *memory])
     header = ["cells", "first results", "whole run", "per cell, after the first results"]
     memory = ["launcher, by quarter", "scheduler, by quarter"]
     return markdown_table([*header, "CPU time per cell", *memory], rows)
 
 
-def many_workers(earlier: Path | None, cells: int = 60_000) -> str:
+def many_workers(other: Path | None, cells: int = 60_000) -> str:
+    checkouts = {"": ROOT} if other is None else {"": ROOT, f", {other.name}": other}
     rows = []
-    for version, checkout in _versions(earlier):
+    for version, checkout in checkouts.items():
         with bench(checkout) as here:
             _cheap_sweep(here, cells)
             here.start_cluster(10, "--nthreads", 100, pause=1)
@@ -195,12 +188,13 @@ TABLES = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=TABLES, default=list(TABLES))
-    parser.add_argument("--write", action="store_true", help="put the tables in the page too")
     parser.add_argument("--cells", nargs="+", type=int, default=[100_000, 1_000_000])
-    parser.add_argument("--against", type=Path, help="a checkout of an earlier version")
+    use = parser.add_mutually_exclusive_group()  # The page is about this checkout alone.
+    use.add_argument("--write", action="store_true", help="put the tables in the page too")
+    use.add_argument("--against", type=Path, help="another checkout, for many-workers")
     options = parser.parse_args()
     tables = TABLES | {
-        "many-cells": partial(many_cells, options.cells, options.against),
+        "many-cells": partial(many_cells, options.cells),
         "many-workers": partial(many_workers, options.against),
     }
     for name in options.only:
