@@ -10,6 +10,7 @@ from lcurve.version import __version__
 
 if TYPE_CHECKING:
     from lcurve.analysis.design.expected_score import validation_size
+    from lcurve.analysis.design.result import Design, Protocol
     from lcurve.api import (
         fit,
         ingest,
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
         study,
         validate,
     )
+    from lcurve.claim import Claim
     from lcurve.cohort.bundled import bundled_data
     from lcurve.cohort.settings import Data
     from lcurve.cohort.simulate import simulate
@@ -38,6 +40,9 @@ _HOMES = {
     "study": "api",
     "open_study": "api",
     "Study": "studies.study",
+    "Design": "analysis.design.result",
+    "Protocol": "analysis.design.result",
+    "Claim": "claim",
     "run": "api",
     "open": "api",
     "plan": "api",
@@ -61,11 +66,14 @@ _HOMES = {
 }
 
 __all__ = [
+    "Claim",
     "Data",
+    "Design",
     "InputError",
     "LcurveError",
     "LockedModel",
     "Model",
+    "Protocol",
     "Split",
     "Study",
     "Sweep",

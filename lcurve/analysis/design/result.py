@@ -54,32 +54,67 @@ class ValidationPlan:
 
 @dataclass(frozen=True)
 class Protocol:
-    """One study: what is trained on what, how it is validated, and its prospects."""
+    """One study of a `Design`: what is trained on what, how it is validated, and its prospects.
+
+    Parameters
+    ----------
+    model, N, depth
+        The model, its training samples, and the depth that they are sequenced to.
+    reads
+        Counted reads for each sample; NaN if none are paid for.
+    reads_genes
+        False for a model of covariates alone.
+    new_samples
+        The training samples that are not yet paid for.
+    to_recruit
+        New patients in all, for training and validation, with those whose samples will fail.
+    validation
+        The further `patients` who are assayed, the `cases` among them and the number `recruited`;
+        None if there is no validation.
+    cost
+        The `total`, and its parts `training`, `validation`, `centres` and `fixed`.
+    target, bar
+        The goals that `chance` is about.
+    chance
+        That this study's own model meets `target`, and its validation clears `bar`.
+    estimate, lower, upper
+        The forecast of the mean score, and its 95% interval.
+    assured
+        The score that this study's own model meets with the chance `assurance`.
+    is_extrapolated
+        Whether `N` lies outside the sizes that were measured.
+    is_sized_by_covariates
+        Whether fewer samples would do, but for Riley's criterion for the covariates.
+    folds
+        The finished folds on which the forecast rests.
+    recalls
+        Each class's expected recall.
+
+    Examples
+    --------
+    >>> protocol = lcurve.open_study("my-study").design(validate_above=0.7).protocol
+    >>> protocol.bar, protocol.chance >= 0.8
+    (0.7, True)
+    """
 
     model: str
     N: int
     depth: float
     reads: float
-    """Counted reads for each sample; NaN if none are paid for."""
     reads_genes: bool
     new_samples: int
     to_recruit: int
-    """New patients in all, for training and validation, with those whose samples will fail."""
     validation: ValidationPlan | None
     cost: Cost
     target: float | None
     bar: float | None
     chance: float | None
-    """That this study's own model meets `target`, and its validation clears `bar`."""
     estimate: float
     lower: float
     upper: float
-    """The forecast of the mean score, and its 95% interval."""
     assured: float
-    """The score that this study's own model meets with the chance `assurance`."""
     is_extrapolated: bool
     is_sized_by_covariates: bool
-    """Whether fewer samples would do, but for Riley's criterion for the covariates."""
     folds: int
     recalls: dict[str, float]
 
@@ -110,12 +145,16 @@ class NewSite:
 
 @dataclass(frozen=True, repr=False)
 class Design:
-    """The answer to one question.
+    """The answer to one question, from `Study.design`. Each study in it is a `Protocol`, or None.
 
-    Attributes
+    Parameters
     ----------
     verdict
         assured, undecided, out_of_reach, trivial or confounded.
+    question
+        The options that were asked, with their defaults.
+    inputs
+        What the decision took from the pilot. Its parts may change in any release.
     lead
         What the answer starts with: the `protocol`, the `budget` or the `sites` that stand in its
         way, the `next_stage`, the `fallback`, or `nothing`.
@@ -141,8 +180,18 @@ class Design:
         With `sites`, the fewest with which any study is assured.
     cheapest
         The cost of the cheapest study, whatever its chance.
+    new_site
+        A scenario, outside the chance: the score at a centre that gave no training samples.
     gain
         With covariates, what the genes add to them.
+    claim
+        What `protocol` sets out to show.
+
+    Examples
+    --------
+    >>> design = lcurve.open_study("my-study").design(validate_above=0.7)
+    >>> design.verdict, design.claim.bar
+    ('assured', 0.7)
     """
 
     verdict: Verdict
@@ -163,7 +212,6 @@ class Design:
     new_site: NewSite | None = None
     gain: Gain | None = None
     claim: Claim | None = None
-    """What `protocol` sets out to show."""
 
     def __repr__(self) -> str:
         return f"Design(verdict={self.verdict!r}, protocol={self.protocol!r})"
