@@ -166,7 +166,8 @@ def predict(
     table, words = calls.reset_index(), [_tally(calls), *calls.attrs["notes"]]
     if output is None:
         print_table(table, output_format)
-        print(end="\n" * (output_format is Format.TABLE))
+        if output_format is Format.TABLE:
+            print()
     else:
         _write(table, output)
         words.append(f"Wrote {redact(output)}.")

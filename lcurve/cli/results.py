@@ -85,7 +85,8 @@ def print_summary(
         for metric in dict.fromkeys(metrics or summary_metrics(cube, options.get("label")))
     ]
     say(output_format, study_sentence(cube), progress_sentence(cube))
-    print(end="\n" * (output_format is Format.TABLE))
+    if output_format is Format.TABLE:
+        print()
     print_answers(answers, output_format)
 
 

@@ -142,9 +142,8 @@ def _gives_away(covariate: pd.Series, outcome: NDArray[Any]) -> bool:
         values, numbers = values[is_known], numbers[is_known]
         is_copy = len(set(values)) > _FEWEST_OF_A_KIND and follows(values, numbers)
         return is_copy or _is_cut_from(codes[is_known], numbers)
-    return _is_cut_from(numbers, 1.0 * is_known) or _is_cut_from(
-        numbers[is_known], values[is_known]
-    )
+    gaps_give_it_away = _is_cut_from(numbers, is_known.astype(float))
+    return gaps_give_it_away or _is_cut_from(numbers[is_known], values[is_known])
 
 
 def _is_cut_from(kinds: NDArray[Any], numbers: NDArray[Any]) -> bool:

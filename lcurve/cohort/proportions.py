@@ -41,8 +41,9 @@ def are_proportions(values: Rows) -> bool:
         block = values[rows]
         if (block < 0).any():
             return False
-        totals.append(np.nansum(block, axis=1, dtype=np.float64))
-        n_small += int((block < totals[-1][:, None] / n_parts / 2).sum())
+        total = np.asarray(np.nansum(block, axis=1, dtype=np.float64))
+        totals.append(total)
+        n_small += int((block < total[:, None] / n_parts / 2).sum())
     # A dozen logarithms may add up to about 100 too, but they are all of one size.
     if n_small < _LEAST_SMALL_PARTS * values.size:
         return False

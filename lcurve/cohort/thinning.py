@@ -53,12 +53,14 @@ def thin(
     if math.isinf(depth):
         return counts, reads
     thinned = np.zeros(counts.shape, dtype=thinned_dtype(depth))
+    # The first draw's stream has no number, as in the stored cubes that have only that one.
+    draw_key = [draw] if draw > 0 else []
     for row, sample in enumerate(samples):
         library = int(reads[row])
         if library <= depth:
             thinned[row] = counts[row]
             continue
-        random = seeds.generator(seed, "thin", sample, depth, *[draw] * (draw > 0))
+        random = seeds.generator(seed, "thin", sample, depth, *draw_key)
         thinned[row] = kept = random.binomial(counts[row].astype(np.int64), depth / library)
         reads[row] = kept.sum() + random.binomial(library - counted[row], depth / library)
     return thinned, reads

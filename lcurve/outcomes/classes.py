@@ -240,7 +240,7 @@ class Classes(Outcome):
     def without_batches(
         self, tests: Predictions, truth: NDArray[Any], predicted: NDArray[Any]
     ) -> tuple[NDArray[Any], NDArray[Any], Codes]:
-        return truth, predicted, 0 * tests.batch  # the weights have balanced them
+        return truth, predicted, np.zeros_like(tests.batch)  # the weights have balanced them
 
     def batch_weights(self, batch: Codes) -> Floats:
         return balancing_weights(self.y, batch, np.ones((1, len(batch))))[0]

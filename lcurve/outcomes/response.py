@@ -209,7 +209,7 @@ class Response(Outcome):
         self, tests: Predictions, truth: NDArray[Any], predicted: NDArray[Any]
     ) -> tuple[NDArray[Any], NDArray[Any], Codes]:
         predicted, truth, _ = self.predicted_and_observed(self.metrics["r2"], tests)
-        return truth, predicted, 0 * tests.batch
+        return truth, predicted, np.zeros_like(tests.batch)
 
     def for_function(self, read: Callable[[str], NDArray[Any]]) -> tuple[Any, Any]:
         return self.y, read("predicted_response")

@@ -19,6 +19,7 @@ _WIDTH = 80
 _MOST_LISTED = 40
 _MOST_CLASSES = 12
 _MOST_NAMED = 8
+_MOST_PAIRS = 3
 _ALERT = "#B42318"
 
 
@@ -121,7 +122,9 @@ def _copy_lines(inspection: Inspection) -> list[str]:
 
 
 def _section(title: str, lines: Sequence[str], otherwise: str = "None.") -> str:
-    shown = list(lines[:_MOST_LISTED]) or [otherwise] * bool(otherwise)
+    shown = list(lines[:_MOST_LISTED])
+    if not lines and otherwise:
+        shown.append(otherwise)
     if len(lines) > _MOST_LISTED:
         shown.append(f"and {len(lines) - _MOST_LISTED:,} more")
     wrapper = textwrap.TextWrapper(
@@ -224,7 +227,7 @@ def _draw_tracking(ax: Axes, inspection: Inspection) -> None:
     title = "Columns that follow the outcome"
     style.tidy(
         ax,
-        x="Strength; red if it is about processing" * bool(found),
+        x="Strength; red if it is about processing" if found else "",
         title=title,
         grid=False,
     )
@@ -276,11 +279,13 @@ def _draw_names(ax: Axes, inspection: Inspection) -> None:
     ax.spines["bottom"].set_visible(False)
     ax.set(xticks=[], yticks=[])
     outliers, copies = inspection.outliers, inspection.copies
-    lines = [f"{counted(outliers, 'outlier')}{', circled' * bool(outliers)}"]
+    lines = [counted(outliers, "outlier") + (", circled" if outliers else "")]
     lines += [f"  {n}  {style.literal(x)}" for n, x in enumerate(outliers[:_MOST_NAMED], 1)]
-    lines += ["  …"] * (len(outliers) > _MOST_NAMED)
-    lines += ["", f"{counted(copies, 'pair')} alike{', joined by lines' * bool(copies)}"]
-    for first, second in copies[:3]:
+    if len(outliers) > _MOST_NAMED:
+        lines.append("  …")
+    lines += ["", counted(copies, "pair") + (" alike, joined by lines" if copies else " alike")]
+    for first, second in copies[:_MOST_PAIRS]:
         lines += [f"  {style.literal(first)}", f"     ≈ {style.literal(second)}"]
-    lines += ["  …"] * (len(copies) > 3)
+    if len(copies) > _MOST_PAIRS:
+        lines.append("  …")
     ax.text(0, 0.98, "\n".join(lines), va="top", size=9, color=style.INK, linespacing=1.35)

@@ -79,11 +79,10 @@ def _splits(cube: xr.Dataset) -> str:
     scheme = scheme_of(cube).methods(split, folds, tested)
     whole = ", keeping each group on one side" if attribute(cube, "cohort")["group"] else ""
     sizes = joined(f"{size:,}" for size in cube["N"].values)
+    within = "" if batches(cube) is None else " Samples were compared only within batches."
     return (
         f"Performance was measured with {scheme}{whole}. Within each fold, models were trained on "
-        f"nested, stratified subsets of up to {sizes} samples."
-        + " Samples were compared only within batches."
-        * (batches(cube) is not None)
+        f"nested, stratified subsets of up to {sizes} samples.{within}"
     )
 
 

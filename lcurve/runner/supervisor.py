@@ -130,7 +130,8 @@ class Supervisor:
             work = task.work
             if isinstance(work, Batch):
                 # A depth's reads are stored before any of its cells is marked done.
-                fits += [task] * (work.draw.depth not in missing)
+                if work.draw.depth not in missing:
+                    fits.append(task)
             elif work.draw.number == 0 and work.block in missing.get(work.draw.depth, ()):
                 blocks.append(task)
             else:

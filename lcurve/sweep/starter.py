@@ -95,9 +95,10 @@ def starter_text(
     top = {"output": output, "seed": SEED, "N": starter_sizes(cohort, splits)}
     settings = {"values": values} | data_table(data, folder)
     depths = starter_depths(cohort, settled.shared_depth)
+    remarks = [_ABOUT_PANELS, *settled.remarks] if cohort.may_be_panel else settled.remarks
     return _TEMPLATE.format(
         top=_lines(top | {"depth": depths} | ({"draws": DRAWS} if len(depths) > 1 else {})),
-        remarks="".join(map(comment, [*[_ABOUT_PANELS] * cohort.may_be_panel, *settled.remarks])),
+        remarks="".join(map(comment, remarks)),
         data=_lines({key: settings[key] for key in Data.model_fields if key in settings}),
         split=_lines(split),
         models=_models(cohort, with_control=with_control),

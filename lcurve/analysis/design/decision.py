@@ -171,7 +171,7 @@ def _fallback(search: Search, goal: Goal) -> Choice | None:
     def eased(steps: int) -> Goal:
         shift = start - inputs.sign * steps * inputs.step - leading
         target, bar = (None if score is None else round(score + shift, 12) for score in goal)
-        if bar is not None and inputs.lead(bar) < 0:
+        if goal.bar is not None and bar is not None and inputs.lead(bar) < 0:
             # To show less than guessing gives would be no claim.
             bar = goal.bar if inputs.lead(goal.bar) < 0 else least_bar
         return Goal(target, bar)

@@ -100,6 +100,7 @@ class Precision:
 
     def variance(self, score: ArrayLike, patients: ArrayLike) -> Floats:
         """Of the linked estimate (equation 4)."""
+        score = np.asarray(score, dtype=float)
         from_patients = np.interp(score, self.scores, self.unit_variance) / np.asarray(patients)
         return from_patients + self.site_variance * self.link.slope(score) ** 2
 
@@ -150,4 +151,4 @@ def chance_of_clearing(
 ) -> Floats:
     """That the interval clears the bar, if the linked score is normal with variance `spread`."""
     lead = precision.link.of(score) - precision.critical(bar, patients)
-    return special.ndtr(lead / np.sqrt(precision.variance(score, patients) + spread))
+    return special.ndtr(lead / np.sqrt(precision.variance(score, patients) + np.asarray(spread)))

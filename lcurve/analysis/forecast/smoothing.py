@@ -102,7 +102,8 @@ class SmoothCurve:
 
         largest = float(point_size.max())
         log_sizes = np.log(point_size / largest)
-        precision = np.linalg.inv(_kernel(log_sizes, log_sizes) + np.diag(point_noise))
+        covariance = _kernel(log_sizes, log_sizes) + np.diag(point_noise)
+        precision = np.linalg.inv(covariance).astype(np.float64)
         coefficients = precision @ (point_angle - _prior_mean(log_sizes))
         return cls(largest, log_sizes, pooled(variance), precision, coefficients, depth_loss)
 

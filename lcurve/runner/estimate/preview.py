@@ -15,7 +15,7 @@ from lcurve.storage.folder import Folder
 from lcurve.store.output import Output
 from lcurve.store.schema import Status
 from lcurve.sweep.plan import Plan
-from lcurve.text import duration, listing
+from lcurve.text import counted, duration, listing
 
 # Importing, starting workers and loading kernels.
 START_SECONDS = 10.0
@@ -44,7 +44,7 @@ class Preview:
         rows = [
             *self.outline,
             ("Cells", cells + (f" and {self.failed:,} failed" if self.failed else "")),
-            ("Time", f"{time} with {self.workers} worker{'s' * (self.workers > 1)}"),
+            ("Time", f"{time} with {counted(self.workers, 'worker')}"),
             (
                 "Memory",
                 f"{format_bytes(self.worker_bytes)} for each worker, "

@@ -47,7 +47,8 @@ class Numbers:
         if self._decimal is None and (b"." in content or b"," in content):
             self._decimal = self._find_decimal(cells, place)
         # Any letter but an exponent's means a missing value or a mistake.
-        is_plain = not content.translate(None, b"0123456789+-eE" + b"." * (self._decimal != ","))
+        point = b"" if self._decimal == "," else b"."
+        is_plain = not content.translate(None, b"0123456789+-eE" + point)
         numbers = cells if is_plain else self._tidied(cells)
         try:
             values = _floats(numbers)
