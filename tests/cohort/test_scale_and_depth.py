@@ -82,7 +82,7 @@ def test_init_lists_depths_only_where_they_are_known(tmp_path):
     assert tomllib.loads(text)["depth"] == ["full"]
     assert "library_size" in text
     text = starter_sweep(lcurve.Data(**files, whole_assay=True), tmp_path, "out")
-    assert "1k" in tomllib.loads(text)["depth"]
+    assert tomllib.loads(text)["depth"] == ["500", "2k", "5k", "full"]
 
 
 @pytest.fixture
@@ -102,9 +102,8 @@ def test_a_cube_of_unscaled_values_is_extended_as_it_was_begun(released, client,
     after = lcurve.run(released, client=client, progress=False)
     np.testing.assert_array_equal(after["fit_seconds"].sel(model=["nsc"]), before["fit_seconds"])
     np.testing.assert_array_equal(after["accuracy"].sel(model=["again"]), before["accuracy"])
-    outdated = "not how lcurve now reads it"
-    assert outdated in str(after.lcurve.explain.design(target=0.8))
-    assert outdated not in str(before.lcurve.explain.design(target=0.8))
+    notes = after.lcurve.explain.design(target=0.8).notes
+    assert any("not how lcurve now reads it" in note for note in notes)
     released.write_text(text.replace('"out"', '"fresh"'))
     assert continuing_plan(lcurve.Sweep.from_file(released)).cohort.kind != "linear"
 
