@@ -66,6 +66,9 @@ def test_a_command_has_the_options_and_defaults_of_its_method(command):
         key: None if it is inspect.Parameter.empty else it
         for key, it in options_of(command).items()
     }
+    if command == "validation-size":
+        # In Python, a score that is only expected goes to `lcurve.validation_size`.
+        assert own.pop("expected") is None
     assert own == defaults
     assert set(explained) - set(plain) <= {"top", "by_bin"}
 
@@ -76,9 +79,8 @@ def test_plot_and_report_have_every_option_of_their_methods():
     assert figures == set(results.FIGURES.values())
     taken = {key for name in figures for key in inspect.signature(getattr(draw, name)).parameters}
     assert set(options_of("plot")) == taken - {"ax"}
-    assert set(options_of("report")) == set(inspect.signature(draw.report).parameters) - {
-        "location"
-    }
+    of_report = set(inspect.signature(draw.report).parameters)
+    assert set(options_of("report")) == of_report - {"location", "stages"}
 
 
 def test_options_are_in_the_docstring_and_a_mistyped_one_is_named():
