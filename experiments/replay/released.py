@@ -12,7 +12,6 @@ from typing import Any
 
 import pandas as pd
 
-import lcurve
 from lcurve.analysis.design import designs
 from lcurve.question import Question
 
@@ -20,7 +19,6 @@ from lcurve.question import Question
 HERE = Path(__file__).parent
 KEPT = Path(os.environ.get("LCURVE_REPLAYS") or HERE / "runs")
 PRICES = {"sample_cost": 150, "million_reads_cost": 4}
-RELEASE = "0.2.0"
 TARGET_ABOVE_BAR = 0.05
 PILOT = ["task", "pilot", "metric", "max_N"]
 
@@ -40,8 +38,8 @@ def answers(task: str, pilot: int, metric: str, max_N: int, bars: list[float]) -
 
 
 def main() -> None:
-    if lcurve.__version__ != RELEASE:
-        raise SystemExit(f"This is lcurve {lcurve.__version__}. Use a Python that has {RELEASE}.")
+    if not hasattr(designs, "DesignSpace"):
+        raise SystemExit("Run this with the Python of an environment that has lcurve 0.2.0.")
     studies = pd.read_csv(HERE / "studies.csv.xz")
     asked = studies.query("question == 'bar' and stage == 1 and score + @TARGET_ABOVE_BAR < 0.999")
     asked = asked[~asked["task"].str.endswith("-permuted")]

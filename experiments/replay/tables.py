@@ -138,6 +138,8 @@ def _samples() -> dict[str, Cell]:
     def of_both(rows: pd.DataFrame) -> pd.DataFrame:
         both = rows[(rows["question"] == BAR) & (rows["stage"] == 1)]
         both = both.dropna(subset=["N", "N_released"])
+        # That release may train on fewer samples than the pilot has, but they are paid for.
+        both = both.assign(N_released=np.maximum(both["N_released"], both["samples"]))
         return both.assign(
             total=both["N"] + both["patients"],
             total_released=both["N_released"] + both["patients_released"],
