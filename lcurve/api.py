@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, cast
 import xarray as xr
 
 from lcurve import accessor  # noqa: F401 - registers `cube.lcurve`
-from lcurve.cohort.settings import Data, with_data_keys
+from lcurve.cohort.settings import Data, data_from, with_data_keys
 from lcurve.cube import Cube
 from lcurve.storage import Location
 from lcurve.store.reading import open_cube
@@ -392,12 +392,12 @@ def validate(
     def locked(given: "LockedModel | Location") -> LockedModel:
         return given if isinstance(given, LockedModel) else load_model(given)
 
-    keys = {"samples": samples, "label": label, "response": response, "time": time, "event": event}
-    given = dict(matrix) if isinstance(matrix, Data) else {"matrix": matrix}
-    given |= {key: value for key, value in keys.items() if value is not None}
+    data = data_from(
+        matrix, samples=samples, label=label, response=response, time=time, event=event
+    )
     evidence = gather_evidence(
         locked(model),
-        Data(**given),
+        data,
         against=None if against is None else locked(against),
         by=[by] if isinstance(by, str) else by or [],
         of_class=of_class,

@@ -267,3 +267,10 @@ def _plain(value: Any) -> Any:
     if isinstance(value, str):
         return storage.redact(value)
     return value if isinstance(value, bool | float) else f"<{type(value).__name__}>"
+
+
+def data_from(matrix: Any, **keys: Any) -> Data:
+    """`matrix` is a `Data`, or what its `matrix` takes. The keys that are not None are added."""
+    given = dict(matrix) if isinstance(matrix, Data) else {"matrix": matrix}
+    given |= {key: value for key, value in keys.items() if value is not None}
+    return Data(**given)

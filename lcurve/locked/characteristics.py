@@ -1,5 +1,7 @@
 """A set of patients in aggregate, as the first table of a paper describes it. It names no one."""
 
+from typing import Any
+
 import pandas as pd
 from pydantic import BaseModel
 
@@ -51,7 +53,7 @@ def characteristics(
 
 def _describe(name: str, values: pd.Series, *, is_outcome: bool) -> Characteristic:
     known = values.dropna()
-    figures: dict[str, object] = {}
+    figures: dict[str, Any] = {}
     if not pd.api.types.is_float_dtype(values):
         figures["counts"] = known.astype(str).value_counts().sort_index().to_dict()
     elif len(known):
@@ -63,5 +65,5 @@ def _describe(name: str, values: pd.Series, *, is_outcome: bool) -> Characterist
         is_outcome=is_outcome,
         known=len(known),
         missing=len(values) - len(known),
-        **figures,  # type: ignore[arg-type]
+        **figures,
     )

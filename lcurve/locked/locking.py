@@ -248,7 +248,9 @@ class _Fits:
         for fold, (train, test) in enumerate(splits):
             normaliser, _, fitted = self._fit(train, fold)
             values = normaliser.transform(self.raw[test])
-            score[test] = fitted.predict(values, self._covariates(test))[1][:, code]  # type: ignore[index]
+            _, probabilities = fitted.predict(values, self._covariates(test))
+            assert probabilities is not None
+            score[test] = probabilities[:, code]
         if np.isnan(score).any():
             raise InputError(
                 f"A threshold needs two or more patients of {label!r}, and of the other classes."

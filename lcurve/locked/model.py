@@ -15,7 +15,7 @@ from lcurve.arrays import Mask
 from lcurve.claim import Claim
 from lcurve.cohort.dataset import sheet_of
 from lcurve.cohort.gene_ids import GeneIds
-from lcurve.cohort.settings import Data
+from lcurve.cohort.settings import Data, data_from
 from lcurve.errors import InputError
 from lcurve.locked import by_hand
 from lcurve.locked.calls import Limits, check_horizon, notes_on_calls, prediction_table
@@ -218,9 +218,9 @@ class LockedModel:
         >>> calls = model.predict("new.tsv", samples="new-samples.tsv", label="status")
         >>> scores = pd.DataFrame(calls.attrs["scores"])
         """
-        keys = dict(samples=samples, label=label, response=response, time=time, event=event)  # noqa: C408
-        given = dict(matrix) if isinstance(matrix, Data) else {"matrix": matrix}
-        data = Data(**given | {key: value for key, value in keys.items() if value is not None})
+        data = data_from(
+            matrix, samples=samples, label=label, response=response, time=time, event=event
+        )
         if prevalence is not None and not (data.outcome_columns and self.classes):
             raise InputError(
                 f"{option('prevalence')} is for scoring the calls of classes against "

@@ -193,7 +193,8 @@ def _fallback(search: Search, goal: Goal) -> Choice | None:
 
 def _least_bar(inputs: Inputs) -> float:
     """The first round score that is no worse than guessing."""
-    return -float(inputs.rounded_down(-(inputs.baseline or 0), inputs.step)) + 0.0
+    rounded_up = -float(inputs.rounded_down(-(inputs.baseline or 0), inputs.step))
+    return rounded_up + 0.0  # so that a zero has no minus sign
 
 
 def _fewest_sites(search: Search, goal: Goal) -> int | None:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from lcurve.arrays import Mask
 from lcurve.cohort.read import headings
 from lcurve.cohort.read.formats.files import Progress
+from lcurve.cohort.read.formats.header import at_width
 from lcurve.cohort.read.formats.numbers import Numbers, are_missing, are_numbers
 from lcurve.cohort.read.formats.table import Table
 from lcurve.cohort.read.matrix import Matrix, axis
@@ -250,7 +251,7 @@ def _contents(table: Table) -> tuple[Mask, Mask]:
     """For the cells of the first rows, which are text and which are numbers."""
     width = len(table.header)
     rows = table.preview[: max(4, 100_000 // width)]
-    cells = [cell for row in rows for cell in (row + [""] * width)[:width]]
+    cells = [cell for row in rows for cell in at_width(row, width)]
     # An accountant's (1) or 1- is a number to be refused, not text that makes its column a note.
     is_number = are_numbers([cell.strip(" ()").rstrip("-") for cell in cells]).reshape(-1, width)
     is_text = ~is_number & ~are_missing(cells).reshape(-1, width)

@@ -30,6 +30,15 @@ def extent(cells: list[str]) -> int:
     return next((at for at in range(len(cells), 0, -1) if cells[at - 1].strip()), 0)
 
 
+def at_width(cells: list[str], width: int) -> list[str]:
+    """The row, cut or filled with blanks.
+
+    >>> at_width(["a", "b"], 1), at_width(["a"], 2)
+    (['a'], ['a', ''])
+    """
+    return cells[:width] + [""] * (width - len(cells))
+
+
 def delimiter_of(lines: list[str], choices: str = "\t;,| ") -> str:
     """CleverCSV's answer, which titles and ragged rows do not defeat. One column needs none."""
     dialect = clevercsv.Detector().detect("".join(lines)[:_SAMPLE_CHARACTERS], list(choices))

@@ -17,6 +17,7 @@ from lcurve.cohort.gene_ids import unversioned
 from lcurve.cohort.read import headings
 from lcurve.cohort.read.formats.files import Progress, shown
 from lcurve.cohort.read.formats.grid import read_rows
+from lcurve.cohort.read.formats.header import at_width
 from lcurve.cohort.read.formats.numbers import Numbers, are_numbers
 from lcurve.cohort.read.formats.sheets import read_sheet
 from lcurve.cohort.read.formats.table import Table, open_table
@@ -188,7 +189,7 @@ def _count_column(table: Table, data: Data) -> tuple[str, list[int]]:
 
 def _number_columns(table: Table) -> list[int]:
     width = len(table.header)
-    rows = [(row + [""] * width)[:width] for row in table.preview[:5]]
+    rows = [at_width(row, width) for row in table.preview[:5]]
     is_number = np.any([are_numbers(row) for row in rows], axis=0) if rows else [False] * width
     return [
         at

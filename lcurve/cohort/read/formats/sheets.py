@@ -14,7 +14,7 @@ from lcurve.cohort.read.formats.files import (
     split_worksheet,
     suffix_of,
 )
-from lcurve.cohort.read.formats.header import delimiter_of, extent, split
+from lcurve.cohort.read.formats.header import at_width, delimiter_of, extent, split
 from lcurve.cohort.read.formats.portals import geo_sheet, is_geo, read_cls
 from lcurve.cohort.read.formats.table import Table, open_table
 from lcurve.cohort.read.headings import names_ids, plain
@@ -116,7 +116,7 @@ def _from_table(table: Table) -> pd.DataFrame:
                 f"{table.source} is beyond the limits for a sample sheet, {MOST_IDS:,} rows and "
                 f"{LARGEST_SHEET // 2**20} MB. Check that it is not the matrix."
             )
-        rows[line] = [as_text(cell) for cell in (cells + [""] * len(header))[: len(header)]]
+        rows[line] = [as_text(cell) for cell in at_width(cells, len(header))]
     if rows and len(cells) < len(table.header) and not table.last_line.endswith("\n"):
         raise table.wrong_width(line, cells)
     return pd.DataFrame([*rows.values()], index=[*rows], columns=header, dtype=object)

@@ -11,7 +11,7 @@ import pyarrow as pa
 from lcurve.arrays import Floats
 from lcurve.cohort.read.formats.columns import Columns, frame_columns
 from lcurve.cohort.read.formats.files import Progress
-from lcurve.cohort.read.formats.header import extent
+from lcurve.cohort.read.formats.header import at_width, extent
 from lcurve.cohort.read.formats.numbers import Numbers
 from lcurve.cohort.read.formats.table import ADAT, Table
 from lcurve.cohort.read.headings import plain
@@ -94,7 +94,7 @@ def _adat_header(rows: Rows, source: str) -> tuple[pd.DataFrame, list[str]]:
             "It is truncated or was edited."
         )
     width = extent(aptamers["SeqId"])
-    padded = {name: (cells + [""] * width)[:width] for name, cells in aptamers.items()}
+    padded = {name: at_width(cells, width) for name, cells in aptamers.items()}
     return pd.DataFrame(padded, dtype=object), fields
 
 
