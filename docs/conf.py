@@ -70,6 +70,9 @@ def _add_contents(app, name, source):
     if name == root_doc:
         for caption, pages in CONTENTS.items():
             add([f"docs/{page}" for page in pages], f":caption: {caption}")
+    if name == "docs/api":  # These pages exist only in the site.
+        for title in public_names():
+            source[0] = source[0].replace(f"\n| `{title}` |", f"\n| [`{title}`](api/{title}.md) |")
     if name in BELOW:
         add(BELOW[name], ":glob:")
 

@@ -1,5 +1,6 @@
 """What inspection found in a cube's cohort, and what that leaves for a design to rest on."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +12,9 @@ from lcurve.analysis.cube_access import outcome_of
 from lcurve.cohort.inspect.confounding import Evidence
 from lcurve.cohort.inspect.findings import Finding, of_library_sizes
 from lcurve.store.schema import attribute
+
+# Beside an answer this number explains nothing. It stays in the finding's `strength`.
+_STRENGTH = re.compile(r" \(strength [\d.]+\)")
 
 
 def findings(cube: xr.Dataset) -> list[Finding]:
@@ -24,8 +28,12 @@ def findings(cube: xr.Dataset) -> list[Finding]:
     Examples
     --------
     >>> [found.sentence for found in findings(cube)]  # doctest: +SKIP
-    ["Column 'plate' follows the outcome (strength 0.41), so samples are compared only ..."]
+    ["Column 'plate' follows the outcome, so samples are compared only within a batch."]
     """
+    return [replace(found, sentence=_STRENGTH.sub("", found.sentence)) for found in _recorded(cube)]
+
+
+def _recorded(cube: xr.Dataset) -> list[Finding]:
     if "findings" in cube.attrs:
         return [Finding(**fields) for fields in attribute(cube, "findings")]
     reads = np.fmax.reduce(np.atleast_2d(cube["reads"].values))
@@ -52,7 +60,9 @@ def confounding(cube: xr.Dataset) -> Finding | None:
         if found.kind == "confounded" and not found.waved_off:
             return found
         if found.depth and not usable_depths(cube):
-            remedy = f"None was measured: add {found.depth} to `depth`, and run the sweep again."
+            remedy = (
+                f"None was measured: add {found.depth} to the `depth` setting, and run it again."
+            )
             return replace(found, sentence=f"{found.sentence} {remedy}")
     return None
 

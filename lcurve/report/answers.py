@@ -22,6 +22,7 @@ from lcurve.analysis.design.measured import metric_of
 from lcurve.analysis.design.result import Design
 from lcurve.analysis.design.table import as_table, frontier_table, protocol_row
 from lcurve.analysis.families import candidates, with_costs
+from lcurve.analysis.findings import batches
 from lcurve.analysis.fits import gene_use, mistakes, probabilities, tuned_settings
 from lcurve.analysis.forecast import forecasts
 from lcurve.analysis.scores import compare as differences
@@ -48,6 +49,7 @@ from lcurve.text import capitalised, counted, joined, option
 from lcurve.ties import first_greatest
 
 EXTRAPOLATED = "* marks a size outside those measured: the score there is extrapolated."
+_ACROSS_BATCHES = "These count all batches together. Scores, and the figure, are within batches."
 
 
 def _presents(
@@ -260,10 +262,16 @@ def smallest(found: pd.DataFrame, asked: SimpleNamespace) -> Answer:
 # Beyond the pilot
 
 
-def _forecast_answer(heading: str, rows: pd.DataFrame, *columns: str, note: str = "") -> Answer:
+def _forecast_answer(
+    heading: str,
+    rows: pd.DataFrame,
+    *columns: str,
+    note: str = "",
+    lacks: str = "cannot be forecast",
+) -> Answer:
     known = rows[rows["reason"] == ""]
     reasons = dict(zip(rows["model"], rows["reason"], strict=True))
-    notes = [f"{model} cannot be forecast: {why}." for model, why in reasons.items() if why]
+    notes = [f"{model} {lacks}: {why}." for model, why in reasons.items() if why]
     star = _star(known) if "extrapolated" in known else ""
     return Answer(heading, readable(known, "model", *columns), [star, note, *notes], rows)
 
@@ -301,7 +309,10 @@ def plateau(found: pd.DataFrame, asked: SimpleNamespace) -> Answer:
     if found["depth"].notna().any():
         note += f" Depth is the least that, as surely, is within {margin} of the deepest."
     heading = f"{_title(found)}: where each curve levels off"
-    return _forecast_answer(heading, found, "plateau", "interval", "gain", "N", "depth", note=note)
+    if found["plateau"].isna().all():
+        note = ""
+    columns = ("plateau", "interval", "gain", "N", "depth")
+    return _forecast_answer(heading, found, *columns, note=note, lacks="has no plateau")
 
 
 def _design_table(rows: pd.DataFrame, first: str, *others: str) -> pd.DataFrame:
@@ -491,7 +502,8 @@ def confusion(found: xr.Dataset, asked: SimpleNamespace) -> Answer:
     captions = {name: f"{name}, in {done} of {planned} folds" for name, done in folds.items()}
     square = square.rename(captions, level="model").rename_axis(["model", "true \\ called"])
     heading = f"Test calls at {cell_phrase(asked.cube)}"
-    return Answer(heading, square.reset_index(), [], rows_of(found), ["model"])
+    notes = [] if batches(asked.cube) is None else [_ACROSS_BATCHES]
+    return Answer(heading, square.reset_index(), notes, rows_of(found), ["model"])
 
 
 @_presents(mistakes.misclassified)
@@ -501,10 +513,13 @@ def misclassified(found: pd.DataFrame, asked: SimpleNamespace) -> Answer:
     if len(found):
         cell = asked.cube.sel(N=found["N"][:1].to_numpy(), depth=found["depth"][:1].to_numpy())
         heading += f", at {cell_phrase(cell)}"
+    note = "One that many folds tested may have a wrong label; one tested once may just be hard."
+    if batches(asked.cube) is not None:
+        note = "A model may have learnt the batches, so these may only be unusual for their batch."
     return Answer(
         heading,
         readable(found, "sample", "group", "label", "called", "wrong", "calls", "tested_in"),
-        ["One that many folds tested may have a wrong label; one tested once may just be hard."],
+        [note],
         found,
     )
 

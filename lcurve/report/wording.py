@@ -124,6 +124,14 @@ def predicted(cube: xr.Dataset) -> str:
     return f"the time to {column}" if times else column
 
 
+def time_unit(cube: xr.Dataset) -> str:
+    """Only dates tell the unit; otherwise the column's name may."""
+    sweep = attribute(cube, "sweep") if "sweep" in cube.attrs else {}
+    if sweep.get("data", {}).get("start_date"):
+        return "in days"
+    return f"in the units of '{attribute(cube, 'cohort').get('time', 'time')}'"
+
+
 def study_sentence(cube: xr.Dataset) -> str:
     """What was predicted, and how it was tested."""
     tests = scheme_of(cube).summary(attribute(cube, "split"), cube.sizes["fold"])

@@ -63,7 +63,12 @@ def test_every_curve_gets_a_forecast(surface, sizes, low, high):
     assert found["reason"].item() == ""
     assert found["lower"] < found["estimate"] < found["upper"]
     assert low < found["estimate"] < high
-    assert plateau(cube)[["plateau", "gain"]].notna().all(axis=None)
+    levelled = plateau(cube).iloc[0]
+    if low > 0.5:
+        assert levelled[["plateau", "gain"]].notna().all()
+    else:
+        assert levelled[["plateau", "gain", "N", "depth"]].isna().all()
+        assert levelled["reason"] == "the pilot cannot tell it from chance"
 
 
 def test_a_far_worse_model_or_a_control_does_not_drag_a_forecast():

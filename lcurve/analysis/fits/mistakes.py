@@ -4,16 +4,27 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from lcurve.analysis.cube_access import fold_counts, in_blocks, is_done, require_classes
+from lcurve.analysis.cube_access import (
+    SURFACE,
+    fold_counts,
+    in_blocks,
+    is_done,
+    require_classes,
+    with_all_axes,
+)
 from lcurve.analysis.families import candidates
+from lcurve.analysis.findings import batches
+from lcurve.analysis.scores.estimates import folds_of
 from lcurve.analysis.selection import furthest, narrow
 from lcurve.errors import InputError
+from lcurve.outcomes.predictions import balancing_weights
 
 
 def confusion(cube: xr.Dataset) -> xr.Dataset:
     """`count` and `share` of each class's test calls, over (model, N, depth, label, predicted).
 
     The finished folds are added up, so a sample that several folds test counts several times.
+    If the sweep names batches, `share` is taken within them, as a class's recall is.
 
     Examples
     --------
@@ -22,10 +33,32 @@ def confusion(cube: xr.Dataset) -> xr.Dataset:
     """
     require_classes(cube, "A confusion table")
     count = (cube["confusion"] * is_done(cube)).sum("fold")
-    calls = count.sum("predicted")
-    return xr.Dataset(
-        {"count": count, "share": count / calls.where(calls > 0), **fold_counts(cube)}
-    )
+    weighted = count if batches(cube) is None else _calls_within_batches(cube, count)
+    calls = weighted.sum("predicted")
+    share = weighted / calls.where(calls > 0)
+    return xr.Dataset({"count": count, "share": share, **fold_counts(cube)})
+
+
+def _calls_within_batches(cube: xr.Dataset, count: xr.DataArray) -> xr.DataArray:
+    """As `count`, with each class balanced over the batches against all the others."""
+    whole = with_all_axes(cube)
+    folds = folds_of(whole)
+    classes = folds.outcome.classes
+    tables = []
+    for tests in folds.predictions():
+        called = tests.read("prediction")
+        table = np.zeros((len(called), len(classes), len(classes)))
+        for truth in range(len(classes)):
+            is_case = tests.y == truth
+            weights = balancing_weights(is_case.astype(np.intp), tests.batch, 1.0 * tests.done)
+            for call in range(len(classes)):
+                table[:, truth, call] = (weights * is_case * (called == call)).sum(axis=1)
+        tables.append(table)
+    labels = {axis: whole[axis].values for axis in SURFACE}
+    labels |= {"label": classes, "predicted": classes}
+    values = np.concatenate(tables).reshape([len(each) for each in labels.values()])
+    everywhere = xr.DataArray(values, labels, list(labels))
+    return everywhere.sel({axis: count[axis].values for axis in labels}).transpose(*count.dims)
 
 
 def misclassified(

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 from scipy import special
 
-from lcurve.analysis.cube_access import with_all_axes
+from lcurve.analysis.cube_access import outcome_of, with_all_axes
 from lcurve.analysis.families import Identity, identities, is_control
 from lcurve.analysis.forecast.noise import Noise
 from lcurve.analysis.forecast.reads import Reads
@@ -61,22 +61,29 @@ class Curves:
     """The curves of the metric that best shows whether anything is learnt, if it is another."""
 
     @classmethod
-    def of(cls, cube: xr.Dataset, metric: Metric) -> Self:
-        """From a cube whose sizes and depths ascend."""
+    def of(
+        cls, cube: xr.Dataset, metric: Metric, known: "dict[Metric, Curves] | None" = None
+    ) -> "Curves":
+        """From a cube whose sizes and depths ascend.
+
+        `known` keeps each metric's curves between calls for one cube, since all share `ranking`.
+        """
         if not metric.has_curve:
             raise InputError(
                 f"{metric.name} is not a learning curve, so it has no forecast or design. "
                 "See it with summary, or choose another metric."
             )
         cube = with_all_axes(cube)
-        scores = Scores(cube, metric)
-        own = cls.from_scores(scores)
-        outcome = scores.folds.outcome
+        outcome = outcome_of(cube)
+        known = {} if known is None else known
 
-        def curves_of(name: str) -> Curves:
-            other = find_metric(cube, name)
-            return own if other == metric else cls.from_scores(Scores(cube, other))
+        def curves_of(wanted: Metric | str) -> Curves:
+            found = find_metric(cube, wanted) if isinstance(wanted, str) else wanted
+            if found not in known:
+                known[found] = cls.from_scores(Scores(cube, found))
+            return known[found]
 
+        own = curves_of(metric)
         ranking = curves_of(outcome.ranking_metric)
         if "balanced_accuracy" in outcome.metrics:
             # AUC says no more than the calls do unless there are graded scores, and pairs to rank.

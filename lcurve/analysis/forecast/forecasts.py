@@ -10,7 +10,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from lcurve.analysis.cube_access import SURFACE, is_done, with_all_axes
-from lcurve.analysis.findings import usable_depths
+from lcurve.analysis.findings import confounding, usable_depths
 from lcurve.analysis.forecast.belief import Belief
 from lcurve.analysis.forecast.curves import Curves
 from lcurve.analysis.forecast.enough import enough_reads, enough_samples
@@ -46,7 +46,10 @@ class Forecaster:
     Models go by their position in `models`.
     """
 
-    def __init__(self, cube: xr.Dataset, metric: Metric) -> None:
+    def __init__(
+        self, cube: xr.Dataset, metric: Metric, known: dict[Metric, Curves] | None = None
+    ) -> None:
+        """`known` is as for `Curves.of`."""
         cube = with_all_axes(cube)
         for axis in ("N", "depth"):
             if not cube.indexes[axis].is_monotonic_increasing:
@@ -55,7 +58,7 @@ class Forecaster:
         self.metric = metric
         self.models = [str(name) for name in cube["model"].values]
         self.reads = Reads(cube)
-        self.curves = Curves.of(cube, metric)
+        self.curves = Curves.of(cube, metric, known)
         self.posterior = Posterior(self.curves)
         self.scale = self.curves.scale
         self._has_value = np.isfinite(self.curves.angle)
@@ -282,7 +285,8 @@ def plateau(
         limit, and `gain` the most that this adds to the largest size measured. `N` is the least
         size within the margin of the plateau; NaN if that is over ten times the pilot. `depth` is
         the least measured one within the margin of the deepest, for studies of up to four times the
-        pilot, and `depth_loss` the most that it loses.
+        pilot, and `depth_loss` the most that it loses. A model that the pilot cannot tell from
+        chance has no plateau, but a `reason`.
 
     Examples
     --------
@@ -299,6 +303,7 @@ def plateau(
         best_angle = np.fmax.reduce(found.curves.angle, axis=None)
         margin = metric.negligible_loss(float(found.scale.value(best_angle)))
     names = found.models if model is None else [choose(found.cube, "model", model)]
+    is_confounded = confounding(cube) is not None
     rows = []
     for name in names:
         position = found.models.index(name)
@@ -307,7 +312,7 @@ def plateau(
             "extrapolated": False,
             "folds": found.folds(position),
             "folds_planned": found.cube.sizes["fold"],
-            "reason": found.reason(position),
+            "reason": _why_no_plateau(found, position, is_confounded),
         }
         if not row["reason"]:
             row |= _size_columns(found, position, margin, assurance)
@@ -316,6 +321,15 @@ def plateau(
     result = pd.DataFrame(rows, columns=_PLATEAU_COLUMNS)
     result.attrs = _described(metric) | {"margin": margin, "assurance": assurance}
     return result
+
+
+def _why_no_plateau(found: Forecaster, model: int, is_confounded: bool) -> str:
+    """A curve that has not begun to rise says nothing of where it will level off."""
+    if is_confounded:
+        return "the pilot cannot tell the outcome from a technical cause"
+    if reason := found.reason(model):
+        return reason
+    return "" if found.posterior.beats_chance(model) else "the pilot cannot tell it from chance"
 
 
 def _size_columns(found: Forecaster, model: int, margin: float, assurance: float) -> dict:

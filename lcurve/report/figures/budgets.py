@@ -14,7 +14,9 @@ from lcurve.analysis.design.decision import decide
 from lcurve.analysis.design.designs import choose_design, whole_frontier, with_model_named
 from lcurve.analysis.design.from_cube import inputs_of
 from lcurve.analysis.design.frontier import chance_by_cost
+from lcurve.analysis.design.offers import Goal
 from lcurve.analysis.design.result import Design
+from lcurve.analysis.design.search import Search
 from lcurve.errors import InputError
 from lcurve.question import Question, takes_question
 from lcurve.report.figures.lines import DASHES, DOTS, model_look
@@ -112,8 +114,12 @@ def draw_chance(cube: xr.Dataset, design: Design, ax: Axes) -> Axes:
     studies = (design.protocol, design.unlimited, design.closest, design.even_odds)
     costs = [study.cost.total for study in studies if study is not None]
     dearest = max(*costs, asked.budget or 0, design.cheapest or 0, 1)
+    last_cost = COSTS_BEYOND * dearest
+    if not costs:
+        goal = Goal(asked.target, asked.validate_above)
+        last_cost = max(last_cost, Search(inputs, asked).promising(goal, None).cost)
     entries: dict[str, Artist] = {}
-    for model, rows in chance_by_cost(inputs, asked, COSTS_BEYOND * dearest).groupby("model"):
+    for model, rows in chance_by_cost(inputs, asked, last_cost).groupby("model"):
         look = model_look(cube, str(model))
         lines = ax.plot(rows["cost"], rows["chance"], markevery=0.15, markersize=4, **look)
         entries[str(model)] = lines[0]

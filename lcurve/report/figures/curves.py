@@ -198,7 +198,9 @@ def overview(cube: xr.Dataset, metric: Metric, *, level: float = 0.95) -> Figure
         share_legend(figure, columns)
     box = figure.legends[0] if figure.legends else panels[0].get_legend()
     note = f"{level * 100:g}% intervals for a new cohort"
-    box.set_title(note + ", at the deepest depth" * (models != [None]), FontProperties(size=8.5))
+    if models != [None]:
+        note += ", at the deepest depth"
+    box.set_title(note, FontProperties(size=8.5))
     box.get_title().set_color(MUTED)
     return figure
 

@@ -179,5 +179,5 @@ class Lines:
     def _dodged(self, place: int) -> Transform:
         """Series that have bars stand a little apart, so that the bars do not hide each other."""
         has_bars = MOST_BANDS < self._count <= MOST_BARS and not self._are_ordered
-        points = 2.2 * (place - (self._count + 1) / 2) * has_bars
+        points = 2.2 * (place - (self._count + 1) / 2) if has_bars else 0
         return offset_copy(self.ax.transData, self.ax.figure.figure, points, units="points")

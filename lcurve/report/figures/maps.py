@@ -1,5 +1,6 @@
 """Figures made of cells: the N × depth heat map, and the confusion table."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from lcurve.analysis.design.costs import Costs
 from lcurve.analysis.design.from_cube import pilot_of
+from lcurve.analysis.findings import batches
 from lcurve.analysis.fits.mistakes import confusion
 from lcurve.analysis.forecast.reads import Reads
 from lcurve.analysis.scores.summary import summary
@@ -62,8 +64,9 @@ def plot_heatmap(
     model = model_or_best(cube, model, metric)
     scores = summary(narrow(cube, model=model), metric).squeeze("model").transpose("depth", "N")
     values, planned = scores["estimate"].values, cube.sizes["fold"]
+    decimals = _decimals(values, metric)
     texts = [
-        [_cell_text(value, folds, planned) for value, folds in zip(*row, strict=True)]
+        [_cell_text(value, decimals, folds, planned) for value, folds in zip(*row, strict=True)]
         for row in zip(values, scores["folds_scored"].values, strict=True)
     ]
     shortfall = metric.shortfall(values)
@@ -109,16 +112,26 @@ def plot_confusion(
     ax.set_yticks(range(len(share)), [literal(name, limit=18) for name in cube["label"].values])
     title = f"{literal(model, limit=20)}, N = {shown['N'].item():,}{at_depth(shown)}"
     folds, planned = pooled["folds"].item(), cube.sizes["fold"]
-    x = "Called as" + (f" (only {folds} of {planned} folds)" if folds < planned else "")
+    x = "Called as" if batches(cube) is None else "Called as, within batches"
+    if folds < planned:
+        x += f" (only {folds} of {planned} folds)"
     tidy(ax, x=x, y="True class", title=title, grid=False)
     ax.spines["bottom"].set_visible(False)
     return ax
 
 
-def _cell_text(value: float, folds: int, planned: int) -> str:
+def _decimals(values: NDArray[Any], metric: Metric) -> int:
+    """An error has its own scale, and gets three digits. Any other score gets two decimals."""
+    largest = np.abs(values[np.isfinite(values)]).max(initial=0)
+    if metric.best != 0 or largest == 0:
+        return 2
+    return max(2 - math.floor(math.log10(largest)), 0)
+
+
+def _cell_text(value: float, decimals: int, folds: int, planned: int) -> str:
     if np.isnan(value):
         return MISSING
-    return f"{value:.2f}" + (f"\n[{folds}/{planned}]" if folds < planned else "")
+    return f"{value:z,.{decimals}f}" + (f"\n[{folds}/{planned}]" if folds < planned else "")
 
 
 def _percent(share: float) -> str:

@@ -9,12 +9,12 @@ from matplotlib.axes import Axes
 from scipy import stats
 
 from lcurve.analysis.cube_access import in_blocks, is_done, outcome_of, with_all_axes
+from lcurve.analysis.findings import batches
 from lcurve.analysis.fits.roc import risk_calibration, roc
 from lcurve.analysis.selection import furthest, model_or_best, narrow
 from lcurve.report.figures.lines import Lines, ordered_looks
 from lcurve.report.figures.style import NothingToDraw, axes, drawing, literal, look, tidy
-from lcurve.report.wording import at_depth, predicted
-from lcurve.store.schema import attribute
+from lcurve.report.wording import at_depth, predicted, time_unit
 
 _ENDS = np.array([0.0, 1.0])
 _THIRDS = ("lowest third of risk", "middle third", "highest third")
@@ -128,18 +128,25 @@ def _against_observed(lines: Lines, folds: xr.Dataset) -> tuple[str, str]:
     by_fold = np.concatenate([block[0, 0] for _, _, block in blocks])
     predictions = pd.DataFrame(by_fold).bfill().iloc[0].to_numpy()
     observed = folds["response"].values
+    subject = literal(predicted(folds), limit=24)
+    if (batch := batches(folds)) is not None:
+        tested = pd.DataFrame({"predicted": predictions, "observed": observed})
+        tested = tested.mask(tested["predicted"].isna())
+        predictions, observed = (tested - tested.groupby(batch).transform("mean")).to_numpy().T
+        subject += ", less its batch's mean"
     style = look(0) | {"linestyle": "none", "markersize": 3, "alpha": 0.5}
     lines.plain(predictions, observed, "test samples", style)
     ends = np.array([np.nanmin(predictions), np.nanmax(predictions)])
     lines.reference(ends, ends, "exact prediction")
-    subject = literal(predicted(folds), limit=24)
     return f"Predicted {subject}", f"Observed {subject}"
 
 
 def _survival_by_risk(lines: Lines, folds: xr.Dataset) -> tuple[str, str]:
-    """Kaplan–Meier curves. Risks are ranked within each fold, whose model has its own scale."""
-    risks = pd.DataFrame(folds["risk"].values)
-    ranks = (risks.rank(axis=1) - 0.5).div(risks.count(axis=1), axis=0).mean()
+    """Kaplan–Meier curves. Risks are ranked within each fold and batch, as a concordance does."""
+    batch = batches(folds)
+    risks = pd.DataFrame(folds["risk"].values.T)
+    by_batch = risks.groupby(np.zeros(len(risks)) if batch is None else batch)
+    ranks = ((by_batch.rank() - 0.5) / by_batch.transform("count")).mean(axis=1)
     thirds = np.asarray(pd.cut(ranks, [0, 1 / 3, 2 / 3, 1], labels=False), dtype=float)
     time, event = folds["time"].values, folds["event"].values
     for third, (name, style) in enumerate(zip(_THIRDS, ordered_looks(3), strict=True)):
@@ -149,7 +156,7 @@ def _survival_by_risk(lines: Lines, folds: xr.Dataset) -> tuple[str, str]:
             steps = style | {"drawstyle": "steps-post", "marker": ""}
             lines.plain(x, y, f"{name} (n={own.sum():,})", steps)
     lines.ax.set_ylim(0, 1.02)
-    return literal(attribute(folds, "cohort").get("time", "Time")), "Share without an event"
+    return literal(f"Time, {time_unit(folds)}", limit=60), "Share without an event"
 
 
 def _cell(cube: xr.Dataset, model: str | None, N: Any, depth: Any) -> xr.Dataset:
@@ -167,5 +174,5 @@ def _events(
     classes = outcome_of(cube).classes
     labels = classes if label is None and len(classes) > 2 else [label or rarest_class(cube)]
     horizon = horizon or usual_horizon(cube)
-    other = "mean of a bin" if horizon is None else f"events by {horizon:,g}"
+    other = "mean of a bin" if horizon is None else f"events by {horizon:,g}, {time_unit(cube)}"
     return {str(name or other): {"label": name, "horizon": horizon} for name in labels}

@@ -128,7 +128,7 @@ def legend(ax: Axes, handles: Sequence[Artist], labels: Sequence[object]) -> Non
     """
     if not handles:
         return
-    texts = [literal(label) for label in labels]
+    texts = [literal(label, limit=50) for label in labels]
     place: dict[str, Any] = {"loc": "best", "edgecolor": "none", "framealpha": 0.8}
     if ax.figure.figure.get_layout_engine() is not None:
         below = mpl.transforms.ScaledTranslation(0, -0.47, ax.figure.dpi_scale_trans)

@@ -13,7 +13,7 @@ import xarray as xr
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from lcurve.analysis.cube_access import is_done
+from lcurve.analysis.cube_access import is_done, origin_of
 from lcurve.analysis.design.decision import decide
 from lcurve.analysis.design.designs import whole_frontier, with_model_named
 from lcurve.analysis.design.from_cube import CubeInputs
@@ -22,6 +22,7 @@ from lcurve.analysis.design.measured import metric_of
 from lcurve.analysis.design.result import Design
 from lcurve.analysis.families import identities
 from lcurve.analysis.findings import findings
+from lcurve.cohort.inspect.findings import Finding
 from lcurve.errors import InputError
 from lcurve.question import Question, takes_question
 from lcurve.report.anonymous import anonymous
@@ -50,7 +51,8 @@ from lcurve.text import capitalised, printable
 from lcurve.version import __version__
 
 REPORT = FileKind("report", rb'<meta name="generator" content="lcurve')
-_MINOR_FINDINGS = ("outliers", "shallow", "missing", "column")
+# Every score in the planner reads the predictions again, so they are held if they are this small.
+_MOST_BYTES_HELD = 2**28
 _SCRIPTS = (
     *("numbers", "inputs", "validation", "offers", "decision", "words"),
     *("scenario", "chart", "answer"),
@@ -91,7 +93,7 @@ def write_report(
 
 
 def report_html(cube: xr.Dataset, asked: Question, stages: pd.DataFrame | None = None) -> str:
-    cube = anonymous(cube)
+    cube = _with_predictions_held(anonymous(cube))
     metric, asked = metric_of(cube, asked), with_model_named(cube, asked)
     try:
         source = CubeInputs(cube)
@@ -118,13 +120,14 @@ def report_html(cube: xr.Dataset, asked: Question, stages: pd.DataFrame | None =
     style = (files("lcurve.report") / "templates" / "report.css").read_text("utf-8")
     script = planner_script()
     needed = "Samples and reads" if has_reads(cube) else "Samples"
-    remarks = [("The cohort", it.sentence) for it in found if it.kind in _MINOR_FINDINGS]
+    warnings = [it for it in found if _is_still_a_risk(cube, it)]
+    remarks = [("The cohort", it.sentence) for it in found if it not in warnings]
     return _render(
         title=f"{needed} needed to predict {predicted(cube)}",
-        subtitle=f"A pilot of {study_sentence(cube)}",
+        subtitle=f"{_kind_of_evidence(cube)} of {study_sentence(cube)}",
         unfinished=progress_sentence(cube),
         has_reads=has_reads(cube),
-        warnings=[it.sentence for it in found if it.kind not in _MINOR_FINDINGS],
+        warnings=[it.sentence for it in warnings],
         scope=scope_sentence(cube),
         words=words,
         **decision,
@@ -140,6 +143,29 @@ def report_html(cube: xr.Dataset, asked: Question, stages: pd.DataFrame | None =
         script=Markup(script),
         script_hash=Markup(_digest(script)),
     )
+
+
+def _with_predictions_held(cube: xr.Dataset) -> xr.Dataset:
+    held = [name for name in cube.data_vars if {*CELL, "sample"} <= set(cube[name].dims)]
+    if sum(cube[name].nbytes for name in held) > _MOST_BYTES_HELD:
+        return cube
+    return cube.assign({name: cube[name].variable.compute() for name in held})
+
+
+def _kind_of_evidence(cube: xr.Dataset) -> str:
+    origin = origin_of(cube)
+    if origin.is_simulated:
+        return "A simulation"
+    return "A pilot" if origin.source is None else f"The public cohort {origin.source},"
+
+
+def _is_still_a_risk(cube: xr.Dataset, found: Finding) -> bool:
+    """Whether it belongs beside the verdict, which itself names what the design allows for."""
+    if found.is_minor or found.kind == "library_size":
+        return False
+    sweep = attribute(cube, "sweep") if "sweep" in cube.attrs else {}
+    named = np.atleast_1d(sweep.get("data", {}).get("batch") or []).tolist()
+    return not (found.kind == "batch" and found.column in named)
 
 
 def _planner(

@@ -155,12 +155,15 @@ class _Planner:
         """What does not depend on how the validation is sampled."""
         metric, table, own = inputs.metric, inputs.candidates.table, inputs.candidates.own
         of_curve = ["model", "depth", "reads", "reads_genes", "beats_chance", "least_N"]
+        firsts = table[of_curve].drop_duplicates(["model", "depth"])
+        sizes = np.split(table["N"].to_numpy(), firsts.index[1:])
         curves = [
-            rows.iloc[0][of_curve].to_dict() | {"sizes": self._list(rows["N"])}
-            for _, rows in table.groupby(["model", "depth"], sort=False)
+            curve | {"sizes": self._list(own_sizes)}
+            for curve, own_sizes in zip(firsts.to_dict("records"), sizes, strict=True)
         ]
         for model in table["model"].unique():
-            self._models.setdefault(model, design_facts.of_model(self.cube, model))
+            if model not in self._models:
+                self._models[model] = design_facts.of_model(self.cube, model)
 
         spreads = {"below": own.below, "above": own.above}
         spreads |= {name: table[name] for name in ("level_sd", "gain_sd", "cutoff_sd")}

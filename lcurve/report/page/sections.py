@@ -24,8 +24,10 @@ from lcurve.analysis.families import (
     varied_families,
 )
 from lcurve.analysis.findings import batches
+from lcurve.analysis.forecast.forecasts import SHOWN_MULTIPLES, at_usable_depths
 from lcurve.analysis.forecast.reads import Reads
 from lcurve.analysis.scores.controls import clinical_models
+from lcurve.analysis.scores.estimates import Scores
 from lcurve.analysis.scores.summary import summary
 from lcurve.analysis.selection import best_model, find_metric
 from lcurve.errors import InputError
@@ -34,9 +36,10 @@ from lcurve.question import METRIC_OPTIONS, PRICES, Question
 from lcurve.report import answers
 from lcurve.report.figures import curves, diagnostics, maps, predictions
 from lcurve.report.figures.style import panel, svg_uri
+from lcurve.report.methods_paragraph import model_in_words
 from lcurve.report.tables import Answer
-from lcurve.report.wording import cell_phrase, score_text
-from lcurve.text import capitalised
+from lcurve.report.wording import cell_phrase, depth_phrase, score_text, time_unit
+from lcurve.text import capitalised, counted, joined
 
 MOST_ROWS = 15
 """A longer table is folded."""
@@ -78,7 +81,7 @@ class Subject:
     metric: Metric
     asked: Question
     cell: xr.Dataset
-    has_design: bool
+    study: Protocol | None = None
 
     @property
     def model(self) -> str:
@@ -98,26 +101,60 @@ class Evidence:
 
 def measured_evidence(cube: xr.Dataset, metric: Metric, asked: Question) -> Evidence:
     """For a cube that supports no design."""
+    if Scores(cube, metric).is_confounded:
+        reason = (
+            f"No learning curve is shown. Samples are compared only within a batch, and no batch "
+            f"holds what {metric.describe()} must compare."
+        )
+        return Evidence(reason, [])
     cell = nearest_measured(cube, best_model(cube, metric), None, None)
-    subject = Subject(cube, metric, asked, cell, has_design=False)
-    return Evidence(f"It is for {metric.describe()}.", [_curves(subject)])
+    subject = Subject(cube, metric, asked, cell)
+    return Evidence(f"It is for {metric.describe()}. {_key(subject)}", [_curves(subject)])
 
 
 def evidence_for(
     cube: xr.Dataset, inputs: Inputs, asked: Question, design: Design | None
 ) -> Evidence:
-    protocol = None if design is None else design.proposed or design.closest
-    if protocol is not None:
-        cell = _closest(cube, protocol)
+    study = None if design is None else design.proposed or design.closest
+    usable = at_usable_depths(cube)
+    if study is not None:
+        cell = _closest(usable, study)
     else:
         table = inputs.candidates.table
         best = table.iloc[best_row(table, inputs.sign)]
-        cell = nearest_measured(cube, asked.model or best["model"], None, best["depth"])
-    subject = Subject(cube, inputs.metric, asked, cell, has_design=protocol is not None)
+        cell = nearest_measured(usable, asked.model or best["model"], None, best["depth"])
+    subject = Subject(cube, inputs.metric, asked, cell, study)
     found = [_curves(subject), _forecast(subject), _predictions(subject), _validation(subject)]
     if answers.has_added_value(cube):
         found.insert(0, _added_value(subject))
-    return Evidence(f"It is for {inputs.metric.describe()}.", [*found, _models(subject)])
+    return Evidence(f"{_purpose(subject)} {_key(subject)}", [*found, _models(subject)])
+
+
+def _purpose(subject: Subject) -> str:
+    metric, asked, study = subject.metric, subject.asked, subject.study
+    goals = {"a claim": asked.validate_above, "a target": asked.target, "a budget": asked.budget}
+    stated = [f"{name} of {value:,.12g}" for name, value in goals.items() if value is not None]
+    text = "Whatever the planner shows, this is for the question that the report was made with: "
+    text += f"{metric.describe()}, with {joined(stated)}." if stated else f"{metric.describe()}."
+    if study is None:
+        return f"{text} Where one model is shown, it is {subject.model}."
+    depth = f" at {depth_phrase(study.depth)}" if np.isfinite(study.reads) else ""
+    return (
+        f"{text} That question's study trains {study.model} on {counted(study.N)}{depth}. The "
+        f"nearest that was measured is {cell_phrase(subject.cell)}."
+    )
+
+
+def _key(subject: Subject) -> str:
+    """The short names that figures and tables use."""
+    cube = subject.cube
+    names = [f"“{name}” is {model_in_words(cube, name)}" for name in candidates(cube)]
+    if len(names) > MOST_PANELS:
+        names = [f"“{subject.model}” is {model_in_words(cube, subject.model)}"]
+    text = f"Below, {'; '.join(names)}."
+    if outcome_of(cube).events is not None:
+        text += f" Times are given {time_unit(cube)}."
+    return text
 
 
 def _closest(cube: xr.Dataset, design: Protocol) -> xr.Dataset:
@@ -143,8 +180,13 @@ def _curves(subject: Subject) -> Section:
         "what a new cohort would show. Two models whose intervals overlap may still differ: see "
         "the paired differences under Models."
     )
+    if (usable := at_usable_depths(cube)).sizes["depth"] < cube.sizes["depth"]:
+        section.texts.append(
+            f"Beyond {depth_phrase(usable['depth'].values.max())}, library size gives the outcome "
+            "away, so those scores may be too good. No design uses them."
+        )
     shown = cube.sel(model=list(dict.fromkeys([*names, *permuted_controls(cube).values()])))
-    note = "Grey lines learnt shuffled outcomes." * bool(permuted_controls(cube))
+    note = "Grey lines learnt shuffled outcomes." if permuted_controls(cube) else ""
     section.draw(
         f"{title} by size", note, curves.plot_curves, shown, metric, depth=subject.where["depth"]
     )
@@ -159,7 +201,8 @@ def _curves(subject: Subject) -> Section:
             )
         curves.same_scale([picture.ax for picture in section.pictures])
         note = "Darker is better."
-        note += " Below each score is the cost of its samples." * (asked.sample_cost is not None)
+        if asked.sample_cost is not None:
+            note += " Below each score is the cost of its training samples, if all were new."
         prices = {name: getattr(asked, name) for name in PRICES}
         section.draw(
             "Samples against reads",
@@ -176,25 +219,25 @@ def _curves(subject: Subject) -> Section:
 
 
 def _forecast(subject: Subject) -> Section:
-    cube, metric, depth = subject.cube, subject.metric, subject.where["depth"]
-    cube, largest = cube.sel(model=candidates(cube)), int(cube["N"].max())
+    """From the same models and depths as the design, so that its numbers are among these."""
+    cube, metric, study = at_usable_depths(subject.cube), subject.metric, subject.study
+    sizes = [multiple * int(cube["N"].max()) for multiple in SHOWN_MULTIPLES]
+    depths = [subject.where["depth"]]
+    if study is not None:
+        sizes, depths = [*sizes, study.N], sorted({*depths, study.depth})
     section = Section("forecast", "Forecast beyond the pilot")
-    note = "Points are measured. The 95% band includes the pilot's own sampling error."
-    section.draw(
-        "The forecast",
-        note,
-        curves.plot_curves,
-        cube,
-        metric,
-        model=subject.model,
-        forecast_to=4 * largest,
+    note = (
+        "Points are measured. The line may be less hopeful, since it allows for a lucky pilot. The "
+        "95% band includes the pilot's own sampling error."
     )
+    shown = {"model": subject.model, "depth": subject.where["depth"], "forecast_to": max(sizes)}
+    section.draw("The forecast", note, curves.plot_curves, cube, metric, **shown)
     note = "The largest sizes were hidden, and forecast from the others."
-    section.draw("Back-test", note, diagnostics.plot_backtest, cube, metric)
+    section.draw("Back-test", note, diagnostics.plot_backtest, cube, metric, model=subject.model)
     section.answers += [
-        answers.forecast(cube, metric, N=[2 * largest, 4 * largest], depth=depth),
+        answers.forecast(cube, metric, N=sizes, depth=depths, model=subject.model),
         answers.plateau(cube, metric),
-        answers.backtest(cube, metric),
+        answers.backtest(cube, metric, model=subject.model),
     ]
     return section
 
@@ -203,23 +246,24 @@ def _predictions(subject: Subject) -> Section:
     cube, cell, metric = subject.cube, subject.cell, subject.metric
     outcome = outcome_of(cube)
     section = Section("predictions", "The predictions: what is right and what is wrong")
-    text = f"These are the test predictions of {subject.model} at {cell_phrase(cell)}"
-    if subject.has_design:
-        text += ", the nearest measured to the design that this report was made for"
-    section.texts.append(f"{text}. They do not follow the planner.")
+    section.texts.append(
+        f"These are the test predictions of {subject.model} at {cell_phrase(cell)}."
+    )
     if len(outcome.classes):
         note = "At the model's own cut-off. Each row adds up to 100%."
         section.draw("What each class was called", note, maps.plot_confusion, cell)
         note = "n counts the samples tested."
         where = {"model": subject.model, "depth": subject.where["depth"]}
         section.draw("Recall of each class", note, curves.plot_classes, cube, **where)
-        section.answers += [
-            _class_scores(cell),
-            _lasting_mistakes(subject),
-        ]
+        section.answers.append(_class_scores(cell))
+        # Where batches follow the outcome, a lasting mistake may only be unusual for its batch.
+        if batches(cube) is None:
+            section.answers.append(_lasting_mistakes(subject))
     else:
-        note = "Batches are drawn together here." * (batches(cube) is not None)
-        section.draw("Predicted against observed", note, predictions.plot_predictions, cell)
+        title = (
+            "Predicted against observed" if outcome.events is None else "Events by predicted risk"
+        )
+        section.draw(title, "", predictions.plot_predictions, cell)
     event = {"label": metric.label, "horizon": metric.horizon}
     if "auc" in outcome.metrics:
         note = "Each cut-off trades false alarms for cases found."
@@ -281,7 +325,8 @@ def _added_value(subject: Subject) -> Section:
         if metric.higher_is_better
         else "Below the dotted line, the genes help."
     )
-    section.draw("The gain from genes", note, diagnostics.plot_added_value, cube, metric)
+    usable = at_usable_depths(cube)
+    section.draw("The gain from genes", note, diagnostics.plot_added_value, usable, metric)
     section.answers.append(replace(answer, heading="Each model and depth"))
     return section
 

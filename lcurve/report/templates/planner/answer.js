@@ -107,8 +107,8 @@ function budgetsTable(inputs, asked) {
     ["Validation patients", "number", "validation"],
     ["Expected score", "number", "estimate"],
     ["Assured score", "number", "assured"],
-    ["Model", "prose", "choice"],
   ].filter(([, , fact]) => studies.some((study) => study[fact]));
+  if (data.models.size > 1) columns.push(["Model", "", "choice"]);
   const rows = studies.map((study) => columns.map(([, , fact]) => study[fact] ?? "none"));
   return rows.length ? { columns, rows } : null;
 }

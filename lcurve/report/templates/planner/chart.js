@@ -29,14 +29,16 @@ function chanceChart(inputs, asked, design, goal) {
   const studies = [design.protocol, design.unlimited, design.closest, design.even_odds].filter(Boolean);
   const marked = studies.map((study) => totalOf(study.cost));
   const mostCost = C.COSTS_BEYOND * greatest([...marked, asked.budget ?? 0, design.cheapest, 1]);
+  // With no study to show, the chart goes on to the most promising one.
+  const lastCost = marked.length ? mostCost : Math.max(mostCost, costOf(new Search(inputs, asked).promising(goal, null)));
   const lines = [];
   for (const [place, [model, { choice }]] of [...data.models].entries()) {
     if ((asked.model ?? model) !== model || !inputs.rows.some((row) => row.model === model)) continue;
     const search = new Search(inputs, { ...asked, model });
     const { leastCost } = search;
-    if (leastCost > mostCost) continue;
+    if (leastCost > lastCost) continue;
     // Closer together at first, where the chance rises fastest.
-    const spread = range(C.COSTS_DRAWN + 1).map((step) => leastCost + (mostCost - leastCost) * (step / C.COSTS_DRAWN) ** 2);
+    const spread = range(C.COSTS_DRAWN + 1).map((step) => leastCost + (lastCost - leastCost) * (step / C.COSTS_DRAWN) ** 2);
     const costs = [...spread, ...marked.filter((cost) => cost >= leastCost)].sort((a, b) => a - b);
     lines.push({ name: choice, place, points: costs.map((cost) => [cost, 100 * search.bestChance(goal, cost, false)]) });
   }
