@@ -24,6 +24,7 @@ lint: .venv/installed-for-tests
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python tools/lint_planner.py
 
 # Builds the manual into site/. A broken link or anchor fails it.
 docs: .venv/installed-for-tests

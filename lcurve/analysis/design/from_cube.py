@@ -67,7 +67,9 @@ class CubeInputs:
     def __init__(self, cube: xr.Dataset, widening: float = own_model.FORECAST_WIDENING) -> None:
         self.cube, self.widening = with_all_axes(cube), widening
         self.usable, self.pilot = at_usable_depths(self.cube), pilot_of(self.cube)
-        self._forecaster = cache(partial(Forecaster, self.usable))
+        self._forecaster = cache(partial(Forecaster, self.usable, known={}))
+        self._largest_cell = cache(self._find_largest_cell)
+        self._expected = cache(self._forecast_at)
         self._for_metric = cache(self._without_validation)
         self._slope_variance = cache(self._measure_slope_variance)
         self._least_N = cache(partial(_size_for_covariates, self.usable, pilot=self.pilot))
@@ -139,7 +141,7 @@ class CubeInputs:
             inputs = replace(inputs, deepest_allowed=float(found.reads.measured[-1]))
         return inputs, measured, cell
 
-    def _largest_cell(self, cell: Cell) -> xr.Dataset:
+    def _find_largest_cell(self, cell: Cell) -> xr.Dataset:
         model, depth = cell
         return nearest_measured(self.usable, model, None, depth)
 
@@ -197,14 +199,16 @@ class CubeInputs:
     def _recalls(self, metric: Metric, table: pd.DataFrame) -> dict[str, Floats]:
         """Each class's expected recall, at the cut-off that the metric sets."""
         classes = [str(name) for name in outcome_of(self.cube).classes]
+        of_models = [
+            (model, rows.index, tuple(rows["N"].tolist()), tuple(rows["depth"].tolist()))
+            for model, rows in table.groupby("model")
+        ]
 
         def expected(name: str, **options: Any) -> Floats:
-            found = self._forecaster(find_metric(self.cube, name, **options))
+            wanted = find_metric(self.cube, name, **options)
             recall = np.full(len(table), np.nan)
-            for model, rows in table.groupby("model"):
-                if not found.reason(position := found.models.index(model)):
-                    belief = found.predict(position, rows["N"].to_numpy(), rows["depth"].to_numpy())
-                    recall[rows.index] = found.scale.value(belief.centre)
+            for model, positions, sizes, depths in of_models:
+                recall[positions] = self._expected(wanted, model, sizes, depths)
             return recall
 
         if not metric.has_threshold:
@@ -218,6 +222,15 @@ class CubeInputs:
             return {label: found, rest: np.full(len(table), metric.at_specificity)}
         cleared = expected("specificity", label=label, at_sensitivity=metric.at_sensitivity)
         return {label: np.full(len(table), metric.at_sensitivity), rest: cleared}
+
+    def _forecast_at(
+        self, metric: Metric, model: str, sizes: tuple[int, ...], depths: tuple[float, ...]
+    ) -> Floats:
+        found = self._forecaster(metric)
+        position = found.models.index(model)
+        if found.reason(position):
+            return np.full(len(sizes), np.nan)
+        return found.scale.value(found.predict(position, sizes, np.array(depths)).centre)
 
 
 def pilot_of(cube: xr.Dataset) -> Pilot:

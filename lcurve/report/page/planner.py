@@ -179,6 +179,7 @@ class _Planner:
                 "low": metric.low,
                 "high": metric.high,
                 "is_share": metric.is_share,
+                "is_users_own": metric.terms is None,
                 "fixed_rate": validation.fixed_rate(metric),
             },
             "scale": asdict(inputs.scale),

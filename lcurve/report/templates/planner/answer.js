@@ -14,7 +14,7 @@ function showAnswer(inputs, asked) {
   showTable("parts", design && partsTable(design));
   showTable("budgets", budgets);
   showChart();
-  byId("command").textContent = commandFor(asked);
+  showCommand(commandFor(inputs, asked));
 }
 
 function showRefusal(message) {
@@ -24,7 +24,12 @@ function showRefusal(message) {
   showTable("parts", null);
   showTable("budgets", null);
   showChart();
-  byId("command").textContent = "";
+  showCommand(null);
+}
+
+function showCommand(command) {
+  byId("reproduce").hidden = command === null;
+  byId("command").textContent = command;
 }
 
 function showWords(verdict, words) {

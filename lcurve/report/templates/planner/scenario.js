@@ -103,7 +103,7 @@ function portable(scenario, decimalMark) {
 // The question
 
 const metricIn = (scenario) => data.metrics.find((metric) => metric.text === scenario.metric);
-const prevalenceKey = (setting) => String(setting.options.prevalence ?? "");
+const prevalenceKey = (setting) => (setting.options.prevalence === null ? "" : plainNumber(setting.options.prevalence));
 
 function settingIn(scenario) {
   const metric = metricIn(scenario);
@@ -183,8 +183,9 @@ function quoted(text) {
   return `$'${bytes.map((byte) => `\\x${byte.toString(16).padStart(2, "0")}`).join("")}'`;
 }
 
-/** To run in the folder of the results, which the page does not name. */
-function commandFor(asked) {
+/** To run in the folder of the results, which the page does not name. A Python function has none. */
+function commandFor(inputs, asked) {
+  if (inputs.metric.is_users_own) return null;
   const words = ["lcurve", hasGoal(asked) ? "design" : "frontier", "."];
   for (const [name, flag] of Object.entries(data.flags)) {
     const value = asked[name];
