@@ -1,9 +1,6 @@
 """The planner's scripts give Python's words, for random questions about every outcome."""
 
 import json
-import os
-import shutil
-import subprocess
 from dataclasses import asdict, replace
 
 import numpy as np
@@ -14,28 +11,23 @@ from lcurve.analysis.design.from_cube import CubeInputs
 from lcurve.analysis.design.frontier import frontier_of, round_steps
 from lcurve.errors import InputError
 from lcurve.question import Question
-from lcurve.report.page.document import planner_script
 from lcurve.report.page.planner import planner_data
 from lcurve.report.verdicts import words_for
 from tests.analysis.design_cubes import cube_of, random_question
 from tests.analysis.known_curves import known_cube, rising
+from tests.report.browsers import in_node
 
 QUESTIONS = 25
-DRIVER = """
-const [embedded, questions] = JSON.parse(require("fs").readFileSync(0, "utf-8"));
-load(embedded);
-console.log(JSON.stringify(questions.map(([metric, prevalence, asked]) => {
+ANSWER = """(metric, prevalence, asked) => {
   const inputs = inputsOf(data.metrics[metric].prevalences[prevalence]);
-  try {
-    const words = wordsFor(inputs, asked, hasGoal(asked) ? decide(inputs, asked) : null);
-    const steps = hasGoal(asked) ? [] : roundSteps(frontierOf(inputs, asked));
-    return { ...words, budgets: steps.map(costOf) };
-  } catch (problem) {
-    if (problem instanceof InputError) return "refused";
-    throw problem;
-  }
-})));
-"""
+  const design = hasGoal(asked) ? decide(inputs, asked) : null;
+  const steps = hasGoal(asked) ? [] : roundSteps(frontierOf(inputs, asked));
+  // Whatever the verdict, the chart and the table of costs can be made.
+  const points = chartOf(inputs, asked, design)?.lines.flatMap((line) => line.points) ?? [];
+  if (!points.flat().every(Number.isFinite)) throw new Error("The chart has a gap.");
+  if (design) partsTable(design);
+  return { ...wordsFor(inputs, asked, design), budgets: steps.map(costOf) };
+}"""
 
 
 def with_depths():
@@ -73,9 +65,6 @@ def python_says(source, asked):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", CUBES)
 def test_the_planner_answers_as_python_does(name, tmp_path):
-    node = shutil.which("node")
-    if node is None:
-        (pytest.fail if os.environ.get("LCURVE_REQUIRE_TOOLS") else pytest.skip)("needs node")
     source, random = CubeInputs(CUBES[name]()), np.random.default_rng(list(CUBES).index(name))
     embedded = planner_data(source, Question())
     questions, expected = [], []
@@ -92,12 +81,7 @@ def test_the_planner_answers_as_python_does(name, tmp_path):
         questions.append((metric, prevalence, vars(asked)))
         expected.append(python_says(source, asked))
 
-    (tmp_path / "planner.js").write_text(planner_script(with_controls=False) + DRIVER, "utf-8")
-    given = json.dumps([embedded, questions])
-    done = subprocess.run(
-        [node, tmp_path / "planner.js"], input=given, text=True, capture_output=True
-    )
-    assert done.stderr == ""
-    for question, said, wanted in zip(questions, json.loads(done.stdout), expected, strict=True):
-        assert said == wanted, question
+    answers = in_node(tmp_path, embedded, ANSWER, questions)
+    for question, said, wanted in zip(questions, answers, expected, strict=True):
+        assert ("refused" if "refused" in said else said) == wanted, question
     assert len({each["title"] for each in expected if each != "refused"}) >= 3
