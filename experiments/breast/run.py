@@ -1,6 +1,6 @@
-"""Repeat the breast study on public cohorts: save its figures and print its tables.
+"""Repeat the breast study on TCGA's counts: save its figures and print its tables.
 
-The exit status is 1 if a cell failed, or if accuracy on the PAM50 panel strays from R's.
+The exit status is 1 if a cell failed.
 """
 
 import sys
@@ -8,13 +8,12 @@ from pathlib import Path
 
 from experiments import common
 from experiments.breast.figures import all_figures
-from experiments.breast.reference import TOLERANCE
-from experiments.breast.tables import all_tables, gaps_from_r
+from experiments.breast.tables import RECEPTORS, all_tables
 from lcurve.report.figures.style import save_figure
 from lcurve.store.schema import Status
 
 HERE = Path(__file__).parent
-SWEEPS = ("pam50", "variance", "er", "pr", "her2", "mirna", "colorectal", "sex", "unsupervised")
+SWEEPS = ("subtypes", *RECEPTORS, "depth", "unsupervised")
 
 
 def main() -> int:
@@ -25,19 +24,10 @@ def main() -> int:
     for title, table in all_tables(cubes).items():
         print(f"\n{title}\n\n{table}")
 
-    gaps = gaps_from_r(cubes["pam50"])
-    model, size = max(gaps, key=lambda cell: abs(gaps[cell]))
-    print(f"\nLargest gap from R: {gaps[model, size]:+.4f} ({model}, N = {size}).")
-    problems = [
-        f"{name} has failed cells."
-        for name, cube in cubes.items()
-        if (cube["status"] != Status.DONE).any()
-    ]
-    if not all(abs(gap) <= TOLERANCE for gap in gaps.values()):
-        problems.append(f"Accuracy on the PAM50 panel is not within {TOLERANCE} of R's.")
-    for problem in problems:
-        print(problem, file=sys.stderr)
-    return int(bool(problems))
+    failed = [name for name, cube in cubes.items() if (cube["status"] != Status.DONE).any()]
+    for name in failed:
+        print(f"{name} has failed cells.", file=sys.stderr)
+    return int(bool(failed))
 
 
 if __name__ == "__main__":

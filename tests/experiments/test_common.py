@@ -19,13 +19,13 @@ def test_every_sweep_file_is_valid_and_writes_where_git_ignores(file):
 
 def test_inputs_come_from_the_folder_that_the_environment_names(tmp_path, monkeypatch):
     monkeypatch.setenv("LCURVE_DATA", str(tmp_path))
-    with pytest.raises(SystemExit, match="fetch_data montpick"):
-        common.load(EXPERIMENTS / "breast/sex.toml")
+    with pytest.raises(SystemExit, match="fetch_data vantveer_4948"):
+        common.load(EXPERIMENTS / "selection-bias/original.toml")
 
-    (tmp_path / "montpick").mkdir()
-    for name in ("counts.tsv.gz", "samples.tsv"):
-        (tmp_path / "montpick" / name).touch()
-    data = common.load(EXPERIMENTS / "breast/sex.toml").data
-    assert data.matrix == str(tmp_path / "montpick/counts.tsv.gz")
-    assert data.samples == str(tmp_path / "montpick/samples.tsv")
-    assert data.label == "sex"
+    (tmp_path / "vantveer_4948").mkdir()
+    for name in ("expression.tsv.gz", "samples.tsv"):
+        (tmp_path / "vantveer_4948" / name).touch()
+    data = common.load(EXPERIMENTS / "selection-bias/original.toml").data
+    assert data.matrix == str(tmp_path / "vantveer_4948/expression.tsv.gz")
+    assert data.samples == str(tmp_path / "vantveer_4948/samples.tsv")
+    assert data.label == "class"
