@@ -11,28 +11,13 @@ from reference import page, public_names  # noqa: E402
 
 CONTENTS = {
     "Start here": ["walkthrough", "glossary"],
-    "Plan a study": [
-        *("forecast-and-design", "report", "metrics", "survival-and-numbers", "covariates"),
-        *("analysis", "locked-model", "validation"),
-    ],
-    "Prepare and run": [
-        *(
-            "inputs",
-            "sheets",
-            "reads-to-counts",
-            "inspection",
-            "sweep-file",
-            "clusters",
-            "kubernetes",
-        ),
-    ],
-    "Evidence": [
-        *("statistics", "forecast-model", "calibration", "performance", "../experiments/README"),
-    ],
-    "Reference": [
-        *("methods", "methods-projection", "api", "cube", "locked-file", "architecture"),
-        *("../CONTRIBUTING", "../CHANGELOG"),
-    ],
+    "Run a study": ["study", "forecast-and-design", "report", "locked-model", "validation"],
+    "Outcomes and scores": ["metrics", "survival-and-numbers", "covariates", "analysis"],
+    "Your data": ["inputs", "sheets", "reads-to-counts", "inspection"],
+    "Sweeps": ["sweep-file", "methods", "methods-projection", "clusters", "kubernetes"],
+    "For a referee": ["statistics", "forecast-model", "design-model"],
+    "Evidence": ["calibration", "replay", "performance", "../experiments/README"],
+    "Reference": ["api", "cube", "locked-file", "architecture", "../CONTRIBUTING", "../CHANGELOG"],
 }
 BELOW = {
     "docs/api": ["api/lcurve", "api/*", "../notebooks/*"],
