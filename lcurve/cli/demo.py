@@ -17,8 +17,6 @@ if TYPE_CHECKING:
     from lcurve.locked.model import LockedModel
 
 PILOT_PATIENTS = 150
-FOLDS = 10
-"""Half of a study's, for a short wait."""
 QUESTION: dict[str, Any] = {
     "validate_above": 0.75,
     "sample_cost": 150,
@@ -88,8 +86,14 @@ def _pilot_in(folder: Path) -> Path:
 def _run(cohort: "DemoCohort", sheet: Path, workers: int | None) -> None:
     from lcurve.cohort.settings import Data
 
-    data = Data(matrix=cohort.matrix, samples=sheet, label="pam50", whole_assay=True)
-    run_stage(data, str(cohort.folder), QUESTION, workers=workers, folds=FOLDS)
+    data = Data(
+        matrix=cohort.matrix,
+        samples=sheet,
+        label="pam50",
+        outcome_name="PAM50 subtype",
+        whole_assay=True,
+    )
+    run_stage(data, str(cohort.folder), QUESTION, workers=workers)
 
 
 def _draw_forecast(folder: Path) -> None:

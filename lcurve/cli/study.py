@@ -106,7 +106,6 @@ def run_stage(
     *,
     workers: int | None,
     overwrite: bool = False,
-    folds: int | None = None,
 ) -> None:
     """Begin or resume a stage, then print its answer and write its report."""
 
@@ -116,9 +115,7 @@ def run_stage(
         from lcurve.studies.folder import StudyFolder
 
         folder = StudyFolder(output)
-        planned = begin(
-            folder, data, question, overwrite=overwrite, say=_tell, progress=progress, folds=folds
-        )
+        planned = begin(folder, data, question, overwrite=overwrite, say=_tell, progress=progress)
         _say_how_long(planned, workers, is_afresh=overwrite)
         return planned
 

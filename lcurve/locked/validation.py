@@ -30,6 +30,7 @@ from lcurve.locked.scoring import validation_set
 from lcurve.outcomes import OUTCOMES
 from lcurve.text import counted, data_key, listing, option
 
+NO_READS, TOO_MANY_MISSING = "no reads", "too many missing values"
 FEWEST_SCORED = 2
 
 
@@ -148,7 +149,8 @@ def gather_evidence(
     use = intended_use(model, patients, **stated_use)
     claim = model.claim or _usual_score(patients, use)
     _refuse_confounding(patients, claim)
-    judgement = judge(claim, eligible, has_prediction=has_prediction)
+    is_withheld = _is_withheld(new)[is_eligible]
+    judgement = judge(claim, eligible, has_prediction=has_prediction, is_withheld=is_withheld)
     measured = measures(patients, use, judgement)
 
     comparison = None
@@ -205,13 +207,21 @@ def _flow(new: NewSamples) -> Flow:
     )
 
 
+def _is_withheld(new: NewSamples) -> Mask:
+    """Whether each sample was assayed well enough for an answer, which the model did not give."""
+    is_withheld = ~new.has_prediction
+    for row in np.flatnonzero(is_withheld).tolist():
+        is_withheld[row] = _cause(new, row) not in (NO_READS, TOO_MANY_MISSING)
+    return is_withheld
+
+
 def _cause(new: NewSamples, row: int) -> str:
     """A sample's reason quotes its own values. This is the kind of reason, fit for sharing."""
     reason = new.calls["reason"].iloc[row]
     if new.results.reads[row] == 0:
-        return "no reads"
+        return NO_READS
     if " values missing; " in reason:
-        return "too many missing values"
+        return TOO_MANY_MISSING
     if " missing; " in reason or reason == "no covariates":
         return "a missing covariate"
     if reason == new.results.fault[row]:

@@ -47,12 +47,8 @@ def begin(
     overwrite: bool,
     say: Callable[[str], None],
     progress: Callable[[float], None] | None = None,
-    folds: int | None = None,
 ) -> Plan:
-    """Make the folder ready for the plan that is returned. The data are read once.
-
-    `folds` is for a sweep file that has yet to be written.
-    """
+    """Make the folder ready for the plan that is returned. The data are read once."""
     if isinstance(data, Mapping):
         data = Data(**data)
     if not isinstance(data, Data):
@@ -63,7 +59,7 @@ def begin(
     question = questions.given_only(question)
     questions.check_declared(question, data)
     data = on_disk(data, folder.path)
-    return _Beginning(folder, data, overwrite, say, folds or FOLDS).plan(question, progress)
+    return _Beginning(folder, data, overwrite, say).plan(question, progress)
 
 
 class _Beginning:
@@ -73,13 +69,11 @@ class _Beginning:
         data: Data,
         overwrite: bool,
         say: Callable[[str], None],
-        folds: int,
     ) -> None:
         self.folder = folder
         self.given = data
         self.overwrite = overwrite
         self.say = say
-        self.folds = folds
         self.record = folder.read_record()
         self.cube = folder.cube_with_results()
         self.text = self._text_that_stands()
@@ -188,7 +182,7 @@ class _Beginning:
     ) -> tuple[Draft, xr.Dataset]:
         settled, dataset = self._settled(dataset, data)
         values, path = dataset.attrs["values"], self.folder.path
-        text = starter_text(settled, values, path, ".", folds=self.folds, with_control=True)
+        text = starter_text(settled, values, path, ".", folds=FOLDS, with_control=True)
         draft = Draft(self.folder.sweep_file, text)
         # Relative paths stay so, which lets a study be moved with its data.
         draft.set_data(self._data_table(settled, data, settings))

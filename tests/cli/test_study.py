@@ -85,7 +85,7 @@ def test_a_class_that_the_cohort_lacks_is_refused_before_the_sweep(cli, study):
 
 @pytest.mark.slow
 def test_the_demo_plays_its_study_to_the_end(cli, study, monkeypatch):
-    monkeypatch.setattr(demo, "FOLDS", 4)
+    monkeypatch.setattr(beginning, "FOLDS", 4)
     for module in (starter, beginning):
         monkeypatch.setattr(module, "starter_depths", lambda *_: ["100k"])
     outcome = cli("demo", "shown")

@@ -153,6 +153,15 @@ def test_samples_without_a_prediction_are_accounted_for_and_count_against_the_cl
     )
 
 
+def test_a_withheld_answer_is_not_counted_against_the_claim():
+    model, (matrix, sheet) = claiming(metric="accuracy", bar=0.5), cohort()
+    matrix.iloc[:, :10] *= 1000
+    is_right = model.predict(matrix, extrapolate=True)["class"] == sheet["status"]
+    assert is_right[matrix.columns[:10]].any()
+    judgement = lcurve.validate(model, matrix, sheet).evidence.judgement
+    assert judgement.score.worst.estimate == pytest.approx(is_right.mean())
+
+
 def test_each_cause_of_a_missing_prediction_is_named():
     matrix, sheet = cohort()
     matrix.iloc[:, 0] *= 1000

@@ -133,13 +133,14 @@ def _the_samples(evidence: Evidence) -> Iterator[str]:
         yield "Samples without an outcome were left out."
     if evidence.flow.unpredicted:
         if patients.outcome.has_classes:
-            worst = "each of them called wrongly"
+            worst = "a wrong call"
         else:
-            worst = "each of them put at the more harmful end of the range of predictions"
-        must_hold = "" if evidence.judgement.shown is None else "; the claim had to hold both ways"
+            worst = "the more harmful end of the range of predictions"
+        must_hold = "" if evidence.judgement.shown is None else " The claim had to hold both ways."
         yield (
-            "Samples for which the model gave no prediction were left out, and the main score was "
-            f"also computed with {worst}{must_hold}."
+            "Samples for which the model gave no prediction were left out. The main score was also "
+            "computed with them in, by the answer that the model had withheld or, where the assay "
+            f"had failed, by {worst}.{must_hold}"
         )
     if patients.count_patients() < len(patients):
         yield "In every interval, the samples of one patient counted as one cluster."
