@@ -95,6 +95,16 @@ def test_confusion_pools_the_predictions():
     np.testing.assert_allclose(found.share.sum("predicted"), 1)
 
 
+def test_within_batches_the_confusion_table_holds_the_recalls():
+    cell = pilot().sel(model="lda", N=18, depth=500)
+    is_first = (cell.truth.values == "class1") ^ (np.arange(240) % 4 == 0)
+    batched = cell.assign(batch=("sample", np.where(is_first, "a", "b").astype(object)))
+    shares = batched.lcurve.confusion().share
+    np.testing.assert_allclose(np.diag(shares), batched.lcurve.summary("recall").estimate)
+    np.testing.assert_allclose(shares.sum("predicted"), 1)
+    assert not np.allclose(shares, cell.lcurve.confusion().share, atol=0.01)
+
+
 @pytest.mark.parametrize("label", [None, "class2"])
 def test_calibration_agrees_with_scikit_learn(label):
     cell = pilot().sel(CORNER)

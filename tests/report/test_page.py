@@ -7,9 +7,10 @@ import re
 import numpy as np
 import pytest
 
+from lcurve.analysis.design.designs import choose_design
 from lcurve.question import Question
 from lcurve.report.methods_paragraph import methods_paragraph, references
-from lcurve.report.page import sections
+from lcurve.report.page import planner, sections
 from lcurve.report.page.caveats import caveats
 from lcurve.report.page.document import report_html
 from lcurve.store.schema import Status
@@ -28,6 +29,7 @@ from tests.report.cubes import (
 def words(monkeypatch):
     """A report's text. Its figures are built but not rendered, which takes most of the time."""
     monkeypatch.setattr(sections, "svg_uri", lambda figure: "")
+    monkeypatch.setattr(planner, "other_questions", lambda *_: [])
 
     def of(cube, **question):
         body = (
@@ -111,3 +113,40 @@ def test_a_cube_of_controls_still_gets_its_curves(words):
     text = words(pilot().sel(model=["shuffled"], depth=[np.inf]))
     assert "No design The cube holds only control models" in text
     assert "Learning curves, as measured" in text
+
+
+def test_batches_that_leave_nothing_to_compare_get_the_reason_and_no_empty_figure(words):
+    cube = pilot().sel(model=["lda"], depth=[np.inf])
+    text = words(cube.assign(batch=cube.truth), target=0.8)
+    assert "No learning curve is shown" in text
+    assert "undefined" not in text
+    assert "Save as SVG" not in text
+
+
+def test_the_evidence_is_for_the_designs_model_size_and_depth():
+    asked = Question(target=0.8, sample_cost=1, million_reads_cost=4000, model="nsc")
+    design = choose_design(pilot(), asked)
+    study = design.proposed
+    evidence = sections.evidence_for(pilot(), design.inputs, asked, design)
+    assert f"a target of 0.8. That question's study trains nsc on {study.N} " in evidence.subject
+
+    (forecast,) = (each for each in evidence.sections if each.anchor == "forecast")
+    rows = forecast.answers[0].rows.set_index(["model", "N", "depth"])
+    assert rows.loc[("nsc", study.N, study.depth), "estimate"] == pytest.approx(study.estimate)
+    drawn = forecast.pictures[0].ax.lines[2].get_xydata()[-1]
+    assert study.depth < np.inf
+    assert drawn[1] == pytest.approx(rows.loc[("nsc", drawn[0], 500), "estimate"])
+
+
+def test_only_findings_that_the_design_does_not_allow_for_stand_beside_the_verdict(words):
+    found = [
+        {"kind": "batch", "sentence": "Day follows it (strength 0.41).", "column": "day"},
+        {"kind": "library_size", "sentence": "Depth follows it.", "depth": 860},
+        {"kind": "outliers", "sentence": "Some lie far out."},
+    ]
+    cube = pilot().sel(model=["lda"], depth=[500]).assign_attrs(findings=json.dumps(found))
+    first_screen, _, rest = words(cube, target=0.8).partition("For the grant")
+    assert "Day follows it." in first_screen
+    for sentence in ("Depth follows it.", "Some lie far out."):
+        assert sentence in rest
+        assert sentence not in first_screen

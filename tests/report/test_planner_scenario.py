@@ -104,9 +104,9 @@ def python_accepts(options):
     try:
         asked = Question(**options)
         inputs = source().for_question(asked)
-        # With a trivial goal or a tiny budget, the checks are made and little is searched.
         decide(inputs, asked)
     except InputError as refusal:
+        # That is found by the search, which the planner repeats, and not by the controls.
         return str(refusal).startswith("No validation set")
     return True
 

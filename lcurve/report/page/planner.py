@@ -59,7 +59,8 @@ def planner_data(source: CubeInputs, asked: Question) -> Json:
 def other_questions(cube: xr.Dataset, asked: Question) -> Iterator[Question]:
     """The outcome's metrics with usual options: the overall ones, then those of each class."""
     outcome = outcome_of(cube)
-    plain = replace(asked, **dict.fromkeys(METRIC_OPTIONS))
+    no_options: dict[str, Any] = dict.fromkeys(METRIC_OPTIONS)
+    plain = replace(asked, **no_options)
     for metric in outcome.metrics.values():
         is_a_goal = metric.has_curve and metric.best in (metric.low, metric.high)
         if is_a_goal and not metric.per_class:
@@ -98,8 +99,7 @@ class _Planner:
             with suppress(InputError):
                 plain = metric_of(self.cube, self._as_in_the_pilot(question))
                 if plain not in menu and (prevalences := list(self._prevalences(question))):
-                    text = capitalised(printable(plain.describe()))
-                    menu[plain] = {"text": text, "prevalences": prevalences}
+                    menu[plain] = {"text": self._title(plain), "prevalences": prevalences}
 
         data = {
             "constants": _constants(),
@@ -115,6 +115,10 @@ class _Planner:
             "palette": PALETTE,
         }
         return {**_finite(data), "lists": [list(steps) for steps in self._lists]}
+
+    def _title(self, metric: Metric) -> str:
+        unit = "" if metric.horizon is None else f", {wording.time_unit(self.cube)}"
+        return capitalised(printable(metric.describe() + unit))
 
     def _as_in_the_pilot(self, question: Question) -> Question:
         """Without a prevalence, a label stays only if the metric is about that class."""
@@ -202,7 +206,7 @@ class _Planner:
 
         Each is stored less the one before it, which takes fewer digits.
         """
-        steps = np.diff(np.round(values).astype(np.int64), prepend=0)
+        steps = np.diff(np.round(np.asarray(values)).astype(np.int64), prepend=0)
         return self._lists.setdefault(tuple(steps.tolist()), len(self._lists))
 
 
