@@ -10,7 +10,7 @@ from contextlib import chdir
 
 import pytest
 
-# By marker, the files and folders whose every test has it. `make quick` leaves all of them out.
+# By marker, how the names of its tests begin. `make quick` leaves all of them out.
 MARKED = {
     "deploy": ("tests/deploy/",),
     "process": (
@@ -21,14 +21,32 @@ MARKED = {
     ),
     "slow": (
         "tests/analysis/test_calibration.py",
+        "tests/analysis/test_design.py",
+        "tests/analysis/test_design_rules.py",
+        "tests/analysis/test_validation_sizes.py",
         "tests/cli/test_study.py",
+        "tests/cohort/test_confounding.py",
+        "tests/cohort/test_random_layouts.py",
+        "tests/cohort/test_streaming.py",
         "tests/docs/test_walkthrough.py",
         "tests/experiments/test_benchmarks.py",
+        "tests/kernels/test_forest.py",
+        "tests/locked/test_coefficients.py",
+        "tests/locked/test_predict.py::test_gene_order_extra_genes",
+        "tests/locked/test_round_trip.py",
         "tests/models/test_contract.py",
         "tests/models/test_estimator_checks.py",
+        "tests/models/test_forest.py",
         "tests/models/test_projection_sweeps.py",
+        "tests/outcomes/test_declared_once.py",
+        "tests/outcomes/test_sweeps.py",
         "tests/report/test_notebooks.py",
+        "tests/report/test_other_outcomes.py",
         "tests/report/test_planner.py",
+        "tests/runner/test_preview.py",
+        "tests/runner/test_run.py",
+        "tests/storage/test_owned.py::test_foreign_files_stores_and_links",
+        "tests/store/test_faults.py",
         "tests/store/test_object_storage.py",
     ),
 }
