@@ -50,7 +50,9 @@ def _calls_within_batches(cube: xr.Dataset, count: xr.DataArray) -> xr.DataArray
         table = np.zeros((len(called), len(classes), len(classes)))
         for truth in range(len(classes)):
             is_case = tests.y == truth
-            weights = balancing_weights(is_case.astype(np.intp), tests.batch, 1.0 * tests.done)
+            weights = balancing_weights(
+                is_case.astype(np.intp), tests.batch, tests.done.astype(float)
+            )
             for call in range(len(classes)):
                 table[:, truth, call] = (weights * is_case * (called == call)).sum(axis=1)
         tables.append(table)
