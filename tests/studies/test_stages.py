@@ -58,7 +58,7 @@ def test_the_sweep_file_remarks_on_the_latest_stage_alone(lab):
     lab.matrix.loc[:, is_shallow] //= 5
     lab.matrix.iloc[:, PILOT:] //= 2
     lab.collect(PILOT)
-    data, limit = {"whole_assay": True}, re.compile(r"Only depths up to ([\d,]+)")
+    data, limit = {"whole_assay": True}, re.compile(r"Only depths up to ([\d.]+[kM]?)")
 
     def limits():
         return limit.findall(lab.sweep_file.read_text().replace("\n#", ""))

@@ -12,6 +12,7 @@ from lcurve.cohort.batches import batches_of
 from lcurve.cohort.column_roles import is_clinical, is_unexplained_date
 from lcurve.cohort.inspect.confounding import Association, Evidence
 from lcurve.cohort.inspect.repeats import Repeats
+from lcurve.depths import depth_label
 from lcurve.text import counted, data_key, listing
 
 Kind = Literal[
@@ -170,8 +171,8 @@ def of_library_sizes(evidence: Evidence, reads: NDArray[Any]) -> list[Finding]:
     strength, depth = gap
     sentence = (
         f"Library size follows the outcome (strength {strength:.2f}), so a model could learn depth "
-        f"instead of biology. Only depths up to {depth:,} reads, which samples of every outcome "
-        "reach, support a design."
+        f"instead of biology. Only depths up to {depth_label(depth)} reads, which samples of every "
+        "outcome reach, support a design."
     )
     return [Finding("library_size", sentence, strength=strength, depth=depth)]
 

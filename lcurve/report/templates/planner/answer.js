@@ -29,7 +29,9 @@ function showRefusal(message) {
 
 function showCommand(command) {
   byId("reproduce").hidden = command === null;
-  byId("command").textContent = command;
+  // Each option is a box, so that no line ends at one of its hyphens.
+  const options = command?.split(/(?<= )(?=--)/) ?? [];
+  byId("command").replaceChildren(...options.map((text) => element("span", text)));
 }
 
 function showWords(verdict, words) {

@@ -27,7 +27,7 @@ function plainNumber(value) {
 function readNumber(text, kind, decimalMark) {
   const [, digits, suffix] = text.trim().replace("−", "-").match(/^(.*?)\s*([kKM%]?)$/s);
   const ambiguousMark = digits.match(AMBIGUOUS)?.[1];
-  const isThousands = kind.isAmount && !suffix;
+  const isThousands = Boolean(kind.isAmount) && !suffix;
   // What the control is for must agree with the locale.
   if (ambiguousMark && (ambiguousMark === decimalMark) === isThousands) {
     const readings = ["", "."].map((mark) => plainNumber(Number(digits.replace(ambiguousMark, mark))) + suffix);
