@@ -114,8 +114,8 @@ def _groups_by_class(evidence: Evidence) -> Floats:
 
 def _size_of_mean(sizes: Floats) -> Floats:
     """The cases that a plain mean of shares is worth, when the shares rest on unequal numbers."""
-    present = sizes > 0
-    return quotient(present.sum(-1) ** 2.0, np.nansum(quotient(1.0 * present, sizes), -1))
+    present = (sizes > 0).astype(float)
+    return quotient(present.sum(-1) ** 2, np.nansum(quotient(present, sizes), -1))
 
 
 def _cases_of_class_mean(metric: Metric, evidence: Evidence) -> Floats:

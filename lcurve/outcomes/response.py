@@ -45,7 +45,8 @@ def _batch_sizes(tests: Predictions) -> NDArray[np.intp]:
 
 
 def _weights(tests: Predictions) -> Floats:
-    return 1.0 * tests.done * (_batch_sizes(tests) > 1)
+    is_scored = tests.done & (_batch_sizes(tests) > 1)
+    return is_scored.astype(float)
 
 
 def _squared_errors(metric: Metric, tests: Predictions) -> list[Floats]:

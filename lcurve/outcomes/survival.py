@@ -414,7 +414,8 @@ class Survival(Outcome):
         return {"risk": -1.0 * np.argsort(_outlived_from(self.y)[0])}
 
     def is_given_away_by(self, values: NDArray[Any]) -> bool:
-        return follows(values, self.y["time"]) or follows(values, 1.0 * self.y["event"])
+        had_event = self.y["event"].astype(float)
+        return follows(values, self.y["time"]) or follows(values, had_event)
 
     def is_confounded(self, batch: Codes, label: str | None = None) -> bool:
         parts = (self.y[batch == each] for each in np.unique(batch))
