@@ -122,7 +122,7 @@ class CubeAccessor:
         Examples
         --------
         >>> print(cube.lcurve.explain.design(target=0.5, sample_cost=150))  # doctest: +ELLIPSIS
-        Trivial. A rule that ignores the data already has accuracy of at least 0.5...
+        Trivial. A rule that ignores the data would already reach an accuracy of at...
         """
         return _Explained(self)
 
