@@ -30,6 +30,7 @@ from lcurve.locked.calls import Limits
 from lcurve.locked.locking import lock_model
 from lcurve.locked.membership import Membership
 from lcurve.locked.scoring import validation_set
+from lcurve.locked.validation import _is_withheld
 from lcurve.runner.in_memory import run_in_memory
 from lcurve.sweep.spec import Sweep
 
@@ -47,11 +48,17 @@ class Remainder:
 
     patients: ValidationSet
     has_prediction: Mask
+    is_withheld: Mask
 
     def validate(self, claim: Claim, random: np.random.Generator) -> Judgement:
         """On as many of them as the claim asks for."""
         rows = validation_rows(len(self.patients), claim.patients, random)
-        return judge(claim, self.patients.take(rows), has_prediction=self.has_prediction[rows])
+        return judge(
+            claim,
+            self.patients.take(rows),
+            has_prediction=self.has_prediction[rows],
+            is_withheld=self.is_withheld[rows],
+        )
 
     def score(self, claim: Claim) -> float:
         """Of all who have a prediction, which is as near as a cohort comes to the true score."""
@@ -143,7 +150,8 @@ class Lab:
         new = locked.apply(data, with_outcome=True)
         # A patient who is drawn twice stands for two, so the set must not know them as one.
         patients = replace(validation_set(new, locked.frozen), groups=None)
-        return Remainder(patients, new.has_prediction[new.has_outcome])
+        known = new.has_outcome
+        return Remainder(patients, new.has_prediction[known], _is_withheld(new)[known])
 
     def _sequenced(self, samples: xr.Dataset, depth: float) -> xr.Dataset:
         if depth == FULL:
