@@ -14,5 +14,5 @@ with sync_playwright() as playwright:
     browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
     page = browser.new_page(viewport={"width": 1180, "height": 765})
     page.goto((demo / "report.html").as_uri())
-    page.wait_for_selector("body.drawn")
+    page.wait_for_selector("body.live")
     page.screenshot(path=HERE / "planner.png")

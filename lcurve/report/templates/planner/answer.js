@@ -115,7 +115,7 @@ function budgetsTable(inputs, asked) {
     ["Expected score", "number", "estimate"],
     ["Assured score", "number", "assured"],
   ].filter(([, , fact]) => studies.some((study) => study[fact]));
-  if (data.models.size > 1) columns.push(["Model", "", "choice"]);
+  if (data.models.size > 1) columns.push(["Model", "prose", "choice"]);
   const rows = studies.map((study) => columns.map(([, , fact]) => study[fact] ?? "none"));
   return rows.length ? { columns, rows } : null;
 }

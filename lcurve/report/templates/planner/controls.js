@@ -24,6 +24,8 @@ function showScenario(scenario) {
     // A choice that this report lacks is shown and refused, so that no other stands in for it.
     if (field.options && ![...field.options].some((choice) => choice.value === value)) field.add(new Option(value, value));
     field[isTick(field) ? "checked" : "value"] = value;
+    const isUnusual = isTick(field) ? !value : value !== "";
+    if (isUnusual) field.closest("details")?.setAttribute("open", "");
   }
 }
 
