@@ -118,3 +118,12 @@ def test_the_same_cohort_in_any_order_gives_the_same_file(tmp_path):
     for name, given in (("a", matrix), ("b", matrix.iloc[::-1, ::-1])):
         lcurve.fit(sweep(MODELS["random_forest"], given, labels), depth=500).save(tmp_path / name)
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
+
+
+def test_a_model_of_proportions_keeps_its_unit(tmp_path):
+    (counts, labels), (new, truth) = cohort(counts=True), cohort(counts=True, seed=1)
+    percentages = 100 * counts / counts.sum()
+    fitted = lcurve.fit(sweep({"method": "ridge"}, percentages, labels, values="proportions"))
+    model = reloaded(fitted, tmp_path)
+    assert (model.predict(100 * new / new.sum())["class"] == truth).mean() > 0.9
+    assert not model.predict(new / new.sum())["class"].isin(set(truth)).any()
