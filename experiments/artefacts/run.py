@@ -1,7 +1,7 @@
 """How often a pilot whose label follows nothing but a plate, or depth, is given a design.
 
 The counts are the bundled cohort's, and the labels are coins. Each pilot is settled as by
-`lcurve init`, and asked for the easiest target that guessing does not meet.
+`lcurve init`, and asked for an easy target, and an easy bar, that guessing does not meet.
 """
 
 import argparse
@@ -15,17 +15,22 @@ import pandas as pd
 import xarray as xr
 
 import lcurve
-import lcurve.accessor
 from experiments.common import markdown_table
+from lcurve.analysis.design.decision import decide
+from lcurve.analysis.design.from_cube import CubeInputs
 from lcurve.analysis.findings import findings
 from lcurve.cohort.bundled import bundled_data
 from lcurve.cohort.inspect.settling import settle
 from lcurve.cohort.labelled import Cohort, load_cohort
 from lcurve.cohort.read.reader import read_cohort
+from lcurve.question import Question
 from lcurve.runner.in_memory import run_in_memory
 
 RUNS = Path(__file__).parent / "runs"
-QUESTION = {"metric": "balanced_accuracy", "target": 0.6, "sample_cost": 100}
+QUESTIONS = [
+    Question(metric="balanced_accuracy", target=0.6),
+    Question(metric="balanced_accuracy", validate_above=0.55),
+]
 FILTER = {"method": "variance", "fraction": 0.25}
 MODELS = {
     "forest": {"method": "random_forest", "select": FILTER},
@@ -92,8 +97,13 @@ def trial(cohort: Cohort, name: str, size: int, number: int) -> list[bool]:
     cube = pickle.loads(kept.read_bytes())
     is_found = any(found.kind in ("batch", "library_size") for found in findings(cube))
     unguarded = cube.assign(batch=cube["batch"].where(False, "")).assign_attrs(findings="[]")
-    verdicts = (each.lcurve.design(**QUESTION)["verdict"].iloc[0] for each in (cube, unguarded))
-    return [is_found, *(x == "assured" for x in verdicts)]
+    return [is_found, is_given_a_design(cube), is_given_a_design(unguarded)]
+
+
+def is_given_a_design(cube: xr.Dataset) -> bool:
+    inputs = CubeInputs(cube)
+    designs = [decide(inputs.for_question(question), question) for question in QUESTIONS]
+    return any(design.verdict == "assured" for design in designs)
 
 
 def main() -> None:
