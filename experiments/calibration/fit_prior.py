@@ -27,6 +27,17 @@ SHIPPED = Path(posterior.__file__).with_name("prior.json")
 # The weight of the pilot's slope is floored by hand. Few of the pilots are large enough to show
 # what their slope is worth, and for those that are it must count for something.
 LEAST_SLOPE_WEIGHT = 0.4
+# So is that of the loss measured at a depth. `init`'s depths lose so little that a free fit would
+# discount it, and then a large loss that was plainly measured would be discounted too.
+LEAST_LOSS_WEIGHT = 1.0
+# And that of the pilot's sampling variance. A free fit puts most of it down to the pilot's size,
+# and would then be surer of a noisy pilot than its own interval is. This keeps 90% of the SD.
+LEAST_SAMPLING_WEIGHT = 0.81
+FLOORS = {
+    ("gain", "slope"): LEAST_SLOPE_WEIGHT,
+    ("depth", "measured"): LEAST_LOSS_WEIGHT,
+    ("level_variance", "sampling"): LEAST_SAMPLING_WEIGHT,
+}
 # A simulated task against a real one. Simulated curves take off more sharply than real ones do.
 SIMULATED_WEIGHT = 0.25
 # A size beyond the pilot against one within it, since forecasts are asked for the former.
@@ -147,7 +158,7 @@ class _Regressions:
 
         penalty = RIDGE_PENALTY * np.diag(gram) + _LEAST_INFORMATION
         root = np.linalg.cholesky(gram + np.diag(penalty))
-        floors = [LEAST_SLOPE_WEIGHT if key == ("gain", "slope") else least for key in keys]
+        floors = [FLOORS.get(key, least) for key in keys]
         values = lsq_linear(root.T, np.linalg.solve(root, moments), (floors, np.inf), "bvls").x
         found: Weights = {part: {} for part in parts}
         for (part, term), value in zip(keys, values, strict=True):

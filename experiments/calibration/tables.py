@@ -92,7 +92,6 @@ def by_kind_of_pilot(found: Found) -> str:
         name: only(found, REAL, RANKING, f"{least} <= samples <= {most}")
         for name, (least, most) in SIZES.items()
     }
-    columns["all folds"] = only(found, REAL, RANKING, ALL_FOLDS)
     columns["simulated"] = only(found, "kind == 'simulated'", RANKING)
     return headline(columns)
 
@@ -117,12 +116,11 @@ def by_metric(found: Found) -> str:
         if metric in IN_THE_OUTCOMES_UNITS:
             own = {check: _relative(own[check]) for check in ("forecasts", "summaries")}
             forecasts, name = own["forecasts"], f"`{metric}`, as a share of the truth"
-        all_folds = own["summaries"].query(ALL_FOLDS)
         errors = f"{forecasts['error'].mean():.3f}", error_cut(forecasts)
-        covered = coverage(forecasts), coverage(own["summaries"]), rate(all_folds, "covered")
+        covered = coverage(forecasts), coverage(own["summaries"])
         rows.append([NAMES[outcome], name, *errors, *covered])
     header = ["outcome", "metric", "error", "below the last value's", "forecasts", "summaries"]
-    return markdown_table([*header, "with all folds"], rows)
+    return markdown_table(header, rows)
 
 
 def _relative(rows: pd.DataFrame) -> pd.DataFrame:
@@ -165,20 +163,18 @@ def noise(found: Found) -> str:
 
 
 def pilot_size(found: Found) -> str:
-    """Of the tasks that have pilots in every band of sizes, so that like is compared with like."""
     pilots = only(found, REAL, RANKING, USUAL)["decisions"]
     edges = [0, *(most for _, most in SIZES.values())]
     pilots = pilots.assign(band=pd.cut(pilots["samples"], edges, labels=list(SIZES)))
-    pilots = pilots[pilots.groupby("task")["band"].transform("nunique") == len(SIZES)]
     rows = []
     for (outcome, band), cases in pilots.groupby(["outcome", "band"], observed=True):
-        name = f"{NAMES[outcome]}, `{cases['metric'].iloc[0]}` ({cases['task'].nunique()} tasks)"
+        name = f"{NAMES[outcome]}, `{cases['metric'].iloc[0]}`"
         # Each task counts once, however many of its pilots fell in the band.
         columns = ["is_told_from_chance", "width"]
         tasks = cases.groupby(["cohort", "task"])[columns].mean().reset_index()
         half_width = f"±{np.median(tasks['width']) / 2:.2f}"
-        rows.append([name, band, rate(tasks, "is_told_from_chance"), half_width])
-    return markdown_table(["outcome", "pilot", "told from chance", "95% forecast"], rows)
+        rows.append([name, band, len(tasks), rate(tasks, "is_told_from_chance"), half_width])
+    return markdown_table(["outcome", "pilot", "tasks", "told from chance", "95% forecast"], rows)
 
 
 def counts(found: Found) -> str:

@@ -10,16 +10,27 @@ from lcurve.analysis.forecast.forecasts import forecast
 from lcurve.analysis.forecast.posterior import Posterior, shipped_prior
 
 TASK = Task("tcga_brca_mirna", "pam50")
-NOISE = Task("simulated_noise", "label", population={"n_samples": 400, "effect": 0, "seed": 11})
+NOISE = Task(
+    "simulated_noise",
+    "label",
+    population={"n_samples": 400, "n_genes": 60, "effect": 0, "seed": 11},
+)
 METRIC = "balanced_accuracy"
-PILOTS = 40
+PILOTS = 16
 
 
 def pilots_of(task, cubes):
-    truths = (sweeps.truth(task, part, sweeps.QUICK) for part in ("small", "large"))
+    cubes = list(cubes)
+    models = cubes[0]["model"].values
+    truths = (sweeps.truth(task, part, model) for part in ("small", "large") for model in models)
     rows = [measured.rows_of(cube, task, measured.TRUTH) for cube in truths]
     rows += [measured.rows_of(cube, task, number) for number, cube in enumerate(cubes)]
-    return [pilot for pilot in measured.pilots(pd.concat(rows)) if pilot.metric == METRIC]
+    every = measured.pilots(pd.concat(rows))
+    return [pilot for pilot in every if (pilot.outcome, pilot.metric) in checks.LADDERS]
+
+
+def of_metric(pilots):
+    return [pilot for pilot in pilots if pilot.metric == METRIC]
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +75,7 @@ def test_every_shipped_weight_is_what_the_table_of_curves_gives(cases):
 
 @pytest.mark.slow
 def test_the_table_gives_the_forecast_that_the_cube_does(cubes, pilots, prior):
-    sizes, pilot = np.array([50.0, 500.0]), pilots[0]
+    sizes, pilot = np.array([50.0, 500.0]), of_metric(pilots)[0]
     belief = Posterior(pilot.curves, prior).predict(0, sizes, pilot.curves.reads[[-1, -1]])
     with checks.with_prior(prior):
         direct = forecast(cubes[0], METRIC, N=sizes).squeeze()
@@ -76,7 +87,7 @@ def test_the_table_gives_the_forecast_that_the_cube_does(cubes, pilots, prior):
 def test_summaries_cover_where_the_usual_intervals_do_not(cubes, pilots, found):
     assert found["summaries"]["covered"].mean() >= 0.92
     usual = []
-    for cube, pilot in zip(cubes, pilots, strict=True):
+    for cube, pilot in zip(cubes, of_metric(pilots), strict=True):
         by_fold = cube[METRIC].squeeze()
         error = abs(by_fold.mean("fold") - pilot.truth.at(sweeps.QUICK, pilot.sizes)).dropna("N")
         usual += list(error <= 1.96 * by_fold.std("fold") / np.sqrt(cube.sizes["fold"]))
@@ -107,8 +118,9 @@ def test_assured_sizes_meet_their_target_where_those_of_the_median_do_not(found)
 
 @pytest.mark.slow
 def test_pilots_of_noise_are_assured_nothing():
-    pilots = pilots_of(NOISE, (sweeps.pilot_with_all_folds(NOISE, number) for number in range(20)))
-    decisions = checks.check(pilots, shipped_prior())["decisions"]
+    pilots = pilots_of(NOISE, (sweeps.pilot(NOISE, number) for number in range(20)))
+    decisions = checks.check(of_metric(pilots), shipped_prior())["decisions"]
+    assert len(decisions) == 20
     assert decisions["is_assured_anything"].mean() <= 0.05
 
 

@@ -23,7 +23,6 @@ def beyond_and_between(cube):
     return found, rising(np.array([[100], [1280]]), np.array([3e3, 3e4, 1e6]))
 
 
-@pytest.mark.xfail(reason="real curves gain less than this power law: it errs by 0.0104")
 def test_a_known_surface_is_recovered_at_four_times_the_pilot(exact):
     found, truth = beyond_and_between(exact)
     np.testing.assert_allclose(found["estimate"][1], truth[1], atol=0.01)
