@@ -49,9 +49,9 @@ class Stage:
 
     def answer(self, kind: str, metric: str, score: float) -> Design:
         goal = {"target" if kind == TARGET else "validate_above": score}
-        max_N = FURTHEST * int(self.cube["N"].max())
-        if kind != UNLIMITED:
-            max_N = min(max_N, self.lab.most_training)
+        by_default = FURTHEST * int(self.cube["N"].max())
+        is_limited = kind != UNLIMITED and by_default > self.lab.most_training
+        max_N = self.lab.most_training if is_limited else None
         question = Question(metric=metric, max_N=max_N, **goal, **PRICES)
         return decide(self._inputs.for_question(question), question)
 

@@ -123,6 +123,17 @@ def test_an_open_question_gets_the_next_stage():
     assert design(cube, target=even - 0.005, max_N=160)["N"].max() <= 160
 
 
+def test_a_goal_is_harder_to_give_up_if_the_furthest_study_grows_with_the_pilot():
+    cube = known_cube(cases=(60, 40), N=(20, 40, 80), folds=50)
+    even = design(cube, budget=10**6, **TRAINING_ONLY)["estimate"][0]
+    asked = {"target": round(even + 0.05, 2), **TRAINING_ONLY}
+    growing = choose_design(cube, Question(**asked))
+    limited = choose_design(cube, Question(max_N=growing.inputs.max_N, **asked))
+    assert growing.closest == limited.closest
+    later, sooner = growing.next_stage, limited.next_stage
+    assert (later.samples, -later.chance) > (sooner.samples, -sooner.chance)
+
+
 def test_the_next_stage_settles_the_question_as_often_as_it_says():
     def pilot(samples, seed):
         sizes = tuple(samples * share // 10 for share in (1, 2, 4, 8))

@@ -32,8 +32,8 @@ def next_stage(promising: Choice, chance: float, most_cost: float | None) -> Nex
     if not fits.any():
         return None
 
-    left = _variance_left(promising, samples / pilot.samples)
-    settles = _chance_to_settle(chance, left, offers.asked.assurance)
+    left, left_at_furthest = _variance_left(promising, samples / pilot.samples)
+    settles = _chance_to_settle(chance, left, left_at_furthest, offers.asked.assurance)
     is_enough = fits & (settles > 0.5)
     chosen = is_enough.argmax() if is_enough.any() else np.flatnonzero(fits)[-1]
     return NextStage(
@@ -58,8 +58,11 @@ def _depth_for_genes(promising: Choice) -> tuple[float, float]:
     return float(row["depth"]), float(row["reads"])
 
 
-def _variance_left(promising: Choice, growths: Floats) -> Floats:
-    """The share of the variance of the study's result that each larger pilot would leave."""
+def _variance_left(promising: Choice, growths: Floats) -> tuple[Floats, Floats]:
+    """The share of the variance that each larger pilot would leave.
+
+    That is for this study's result, and for that of the furthest study that is then on offer.
+    """
     offers, table = promising.offers, promising.offers.inputs.candidates.table
     row = offers.candidates.table.iloc[promising.row]
     whole = offers.candidates.own.variance[promising.row]
@@ -67,14 +70,24 @@ def _variance_left(promising: Choice, growths: Floats) -> Floats:
     # From a pilot twice as large, the study lies as far ahead as one of half its size does now.
     curve = table[(table["model"] == row["model"]) & (table["depth"] == row["depth"])]
     gain_variance = np.interp(row["N"] / growths, curve["N"], curve["gain_sd"] ** 2)
-    removed = row["level_sd"] ** 2 * (1 - 1 / growths) + row["gain_sd"] ** 2 - gain_variance
-    return np.clip(1 - removed / whole, 1 - MOST_VARIANCE_LEFT, MOST_VARIANCE_LEFT)
+    of_level = row["level_sd"] ** 2 * (1 - 1 / growths)
+    of_gain = row["gain_sd"] ** 2 - gain_variance
+
+    def left_without(removed: Floats) -> Floats:
+        return np.clip(1 - removed / whole, 1 - MOST_VARIANCE_LEFT, MOST_VARIANCE_LEFT)
+
+    left = left_without(of_level + of_gain)
+    # Without a limit, the furthest study grows with the pilot, and so stays as far ahead of it.
+    has_limit = offers.asked.max_N is not None or offers.asked.budget is not None
+    return left, left if has_limit else left_without(of_level)
 
 
-def _chance_to_settle(chance: float, left: Floats, assurance: float) -> Floats:
+def _chance_to_settle(
+    chance: float, left: Floats, left_at_furthest: Floats, assurance: float
+) -> Floats:
     """What a stage takes from the variance is the variance of how far it moves the estimate."""
     now = special.ndtri(np.clip(chance, OUT_OF_REACH, assurance))
     moves = np.sqrt(1 - left)
-    to_give_up = (special.ndtri(OUT_OF_REACH) * np.sqrt(left) - now) / moves
+    to_give_up = (special.ndtri(OUT_OF_REACH) * np.sqrt(left_at_furthest) - now) / moves
     to_be_assured = (special.ndtri(assurance) * np.sqrt(left) - now) / moves
     return special.ndtr(to_give_up) + special.ndtr(-to_be_assured)

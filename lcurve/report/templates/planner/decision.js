@@ -200,14 +200,18 @@ function varianceLeft({ offers, goal, row, column }, growth) {
   const whole = (row.below ** 2 + row.above ** 2) / 2 + offers.validationVariance(goal, column);
   const curve = offers.inputs.rows.filter((other) => other.model === row.model && other.depth === row.depth);
   const gainVariance = interpolate(row.N / growth, curve.map((other) => other.N), curve.map((other) => other.gain_sd ** 2));
-  const removed = row.level_sd ** 2 * (1 - 1 / growth) + row.gain_sd ** 2 - gainVariance;
-  return clip(1 - removed / whole, 1 - C.MOST_VARIANCE_LEFT, C.MOST_VARIANCE_LEFT);
+  const ofLevel = row.level_sd ** 2 * (1 - 1 / growth);
+  const ofGain = row.gain_sd ** 2 - gainVariance;
+  const leftWithout = (removed) => clip(1 - removed / whole, 1 - C.MOST_VARIANCE_LEFT, C.MOST_VARIANCE_LEFT);
+  const left = leftWithout(ofLevel + ofGain);
+  const hasLimit = offers.asked.max_N !== null || offers.asked.budget !== null;
+  return { left, leftAtFurthest: hasLimit ? left : leftWithout(ofLevel) };
 }
 
-function chanceToSettle(chance, left, assurance) {
+function chanceToSettle(chance, { left, leftAtFurthest }, assurance) {
   const now = normalQuantile(clip(chance, C.OUT_OF_REACH, assurance));
   const moves = Math.sqrt(1 - left);
-  const toGiveUp = (normalQuantile(C.OUT_OF_REACH) * Math.sqrt(left) - now) / moves;
+  const toGiveUp = (normalQuantile(C.OUT_OF_REACH) * Math.sqrt(leftAtFurthest) - now) / moves;
   const toBeAssured = (normalQuantile(assurance) * Math.sqrt(left) - now) / moves;
   return normalCdf(toGiveUp) + normalCdf(-toBeAssured);
 }
