@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 PILOT_PATIENTS = 150
 QUESTION: dict[str, Any] = {
-    "validate_above": 0.75,
+    "validate_above": 0.73,
     "sample_cost": 150,
     "million_reads_cost": 4,
     "currency": "EUR",
