@@ -192,11 +192,11 @@ def _or_the_studys(
     given: dict[str, Any], study: "Study | None", output_format: Format
 ) -> dict[str, Any]:
     """The question that was given or, if none was, the study's."""
-    if given or study is None:
+    if study is None:
         return given
     from lcurve.studies.questions import standing
 
-    question, note = standing({}, study.question)
+    question, note = standing(given, study.question)
     say(output_format, note)
     return question
 

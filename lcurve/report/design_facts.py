@@ -91,6 +91,7 @@ def of_metric(cube: xr.Dataset, inputs: Inputs, asked: Question) -> Facts:
         return facts
 
     table = inputs.candidates.table
+    facts["has_more_cases_than_in_use"] = (asked.prevalence or 1) < (inputs.pilot_risk or 0)
     facts["has_rivals"] = table["model"].nunique() > 1
     facts["beats_chance"] = bool(table["beats_chance"].any())
     facts["deepest_allowed"] = inputs.deepest_allowed and depth_label(inputs.deepest_allowed)

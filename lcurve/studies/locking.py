@@ -19,7 +19,7 @@ from lcurve.text import counted, option
 _WHY_NO_STUDY = {
     "trivial": "The study's goal is met by a rule that ignores the data",
     "confounded": "The study's pilot is confounded",
-    "undecided": "The study's question is undecided, and no design has a chance of meeting it",
+    "undecided": "The study is undecided, and no model is yet clearly better than guessing",
     "out_of_reach": "The study's goal is out of reach",
 }
 
@@ -39,11 +39,13 @@ def lock_design(
         reason = "The study's question has no goal"
         if design is not None:
             reason = _WHY_NO_STUDY[design.verdict]
+        remedy = f"Ask another question with `lcurve study` and {option('validate_above')}"
+        if design is not None and design.verdict == "undecided":
+            remedy = "Add samples and run the study again"
         if asked.model is None:
             raise InputError(
-                f"{reason}, so no design names a model. Ask another question with `lcurve study`, "
-                f"such as {option('validate_above', 0.7)}, or name a model with {option('model')} "
-                "to lock it without a claim."
+                f"{reason}, so no design names a model. {remedy}, or name a model with "
+                f"{option('model')} to lock it without a claim."
             )
         name, claim, caveats = asked.model, None, [f"{reason}, so this model has no claim."]
         depth = "full" if depth is None else depth

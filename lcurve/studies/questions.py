@@ -29,7 +29,9 @@ def standing(given: Options, earlier: Options) -> tuple[dict[str, Any], str]:
         return dict(earlier), f"The earlier question stands: {_described(earlier)}."
     dropped = {name: value for name, value in earlier.items() if name not in given}
     if dropped:
-        return dict(given), f"This question replaces one that also had {_described(dropped)}."
+        return dict(
+            given
+        ), f"Unlike the study's earlier question, this one lacks {_described(dropped)}."
     return dict(given), ""
 
 

@@ -181,6 +181,8 @@ def test_every_sentence_is_true_of_its_design(seed):
     assert (f"{100 * (asked.prevalence or 0):g}% of patients" in said.headline) == bool(
         asked.prevalence
     )
+    is_enriched = bool(asked.prevalence and proposed.new_samples)
+    assert ("have to be sought out" in answer) == is_enriched
     assert ("needs no sequencing" in answer) == (not proposed.reads_genes)
     assert f"{proposed.N:,} samples" in said.headline
     assert f"{proposed.to_recruit:,} new patients" in said.headline

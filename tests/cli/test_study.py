@@ -11,6 +11,7 @@ from lcurve.cli.demo_cohort import DemoCohort
 from lcurve.cohort.settings import Data
 from lcurve.question import OPTIONS
 from lcurve.report.page import document
+from lcurve.report.page.sections import Evidence
 from lcurve.studies import beginning
 from lcurve.sweep import starter
 from lcurve.text import flag
@@ -23,7 +24,7 @@ STUDY = ("study", "counts.tsv", "--samples", "samples.tsv", "--label", "label")
 def _quick(study, client, monkeypatch):
     """The page has tests of its own, and takes longer than these sweeps."""
     monkeypatch.chdir(study.folder)
-    monkeypatch.setattr(document, "sections", lambda *_: [])
+    monkeypatch.setattr(document, "evidence_for", lambda *_: Evidence("", []))
     monkeypatch.setattr(document, "_planner", lambda *_: document._NO_PLANNER)
     monkeypatch.setattr(beginning, "FOLDS", 4)
     monkeypatch.setattr(starter, "_MODELS", {"ridge": "ridge"})
@@ -55,6 +56,7 @@ def test_study_runs_resumes_and_takes_a_larger_pilot(cli, study):
     assert "Stage 2 begins" in grown
     assert "The earlier question stands: --metric sensitivity" in grown
     assert "stage 1 forecast" in grown
+    assert "this one lacks" in cli("design", "lcurve-study", "--budget", 900).out
     stored = cli("design", "lcurve-study").out
     assert stored.startswith("The earlier question stands")
     assert stored.endswith(cli("design", "lcurve-study", *asked, "--class", "class2").out)

@@ -110,7 +110,7 @@ def test_a_new_question_replaces_the_old_and_the_earlier_stage_keeps_its_own(lab
     lab.run(**QUESTION)
     lab.collect(EVERYONE)
     study = lab.run(metric="auc", target=0.8)
-    assert "replaces one that also had sample_cost=100" in capsys.readouterr().err
+    assert "this one lacks sample_cost=100" in capsys.readouterr().err
     record = json.loads((lab.output / "study.json").read_text())
     assert [stage["question"] for stage in record["stages"]] == [QUESTION, study.question]
     assert study.question == {"metric": "auc", "target": 0.8}
