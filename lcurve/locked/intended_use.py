@@ -1,6 +1,9 @@
 """The class, prevalence and horizon at which a validation reports, where the user names none."""
 
+from dataclasses import replace
+
 import numpy as np
+from scipy import special
 
 from lcurve.analysis.validation.measures import Use
 from lcurve.analysis.validation.patients import ValidationSet
@@ -11,6 +14,9 @@ from lcurve.locked.model import LockedModel
 from lcurve.outcomes.survival import FEWEST_AT_HORIZON, status_at
 from lcurve.question import CASE_CONTROL, CONSECUTIVE
 from lcurve.text import option, suggestion
+
+STRICT_LEVEL = 0.001
+"""Of the two-sided test that consecutive patients come from the stated prevalence."""
 
 
 def intended_use(
@@ -50,6 +56,21 @@ def intended_use(
         outcome = patients.outcome
         outcome.metrics["ppv"].with_options(outcome, prevalence=prevalence)  # checks its range
     return Use(label, prevalence, is_case_control=is_case_control)
+
+
+def checked_against_prevalence(use: Use, eligible: ValidationSet) -> Use:
+    """Patients whose share of cases the prevalence rules out are like a case-control sample."""
+    if use.prevalence is None or use.is_case_control:
+        return use
+    is_case = eligible.is_of_class(use.label)
+    cases = eligible.count_patients(is_case)
+    controls = eligible.count_patients(~is_case)
+    total = cases + controls
+    chance_of_so_few = special.bdtr(cases, total, use.prevalence)
+    chance_of_so_many = special.bdtr(controls, total, 1 - use.prevalence)
+    if 2 * min(chance_of_so_few, chance_of_so_many) >= STRICT_LEVEL:
+        return use
+    return replace(use, is_case_control=True, unexpected_share=cases / total)
 
 
 def training_share(model: LockedModel, label: str) -> float:

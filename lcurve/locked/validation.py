@@ -23,7 +23,7 @@ from lcurve.cohort.read.sheet_columns import find_column
 from lcurve.cohort.settings import Data
 from lcurve.errors import InputError
 from lcurve.locked.characteristics import Characteristic, characteristics
-from lcurve.locked.intended_use import intended_use
+from lcurve.locked.intended_use import checked_against_prevalence, intended_use
 from lcurve.locked.model import LockedModel
 from lcurve.locked.new_samples import NewSamples, covariate_as_trained
 from lcurve.locked.scoring import validation_set
@@ -147,6 +147,7 @@ def gather_evidence(
     patients = eligible.take(has_prediction)
     _check_scorable(patients, flow)
     use = intended_use(model, patients, **stated_use)
+    use = checked_against_prevalence(use, eligible)
     claim = model.claim or _usual_score(patients, use)
     _refuse_confounding(patients, claim)
     is_withheld = _is_withheld(new)[is_eligible]

@@ -16,7 +16,7 @@ _ALSO_REPORTED = (
 # These judge absolute risks, of which a patient is given one whatever the batch.
 _OF_CALIBRATION = ("brier", "calibration_slope")
 # These change with the mix of classes, which a case-control sample sets at will.
-_OF_THE_MIX = ("accuracy", "brier")
+OF_THE_MIX = ("accuracy", "brier")
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,9 @@ class Use:
     prevalence: float | None = None
     horizon: float | None = None
     is_case_control: bool = False
-    """Whether the validation's patients were chosen by their outcome."""
+    """Whether the validation's patients were chosen by their outcome, or must be treated so."""
+    unexpected_share: float | None = None
+    """The share of cases among patients said to be consecutive, if the prevalence rules it out."""
     is_horizon_chosen: bool = False
     """Whether the horizon was taken from the validation's own events, for want of another."""
 
@@ -108,7 +110,7 @@ def gains(
 
 def _metric_for(use: Use, outcome: Outcome, name: str) -> Metric | None:
     """None if it takes an option that the use leaves open, or if the sampling distorts it."""
-    if use.is_case_control and name in _OF_THE_MIX:
+    if use.is_case_control and name in OF_THE_MIX:
         return None
     # Of two classes, each has the other's AUC, Brier score and slope.
     is_symmetric = len(outcome.classes) == 2 and not outcome.metrics[name].per_class

@@ -7,6 +7,7 @@ from lcurve.analysis.validation.risks import mean_error
 from lcurve.analysis.validation.scores import FEWEST_FOR_LOGIT
 from lcurve.analysis.validation.subgroups import FEWEST_PATIENTS
 from lcurve.analysis.validation.survival import median_follow_up
+from lcurve.locked.intended_use import STRICT_LEVEL
 from lcurve.locked.model import LockedModel
 from lcurve.locked.validation import Evidence
 from lcurve.models.registry import METHODS
@@ -127,8 +128,19 @@ def _the_samples(evidence: Evidence) -> Iterator[str]:
     patients = evidence.patients
     if evidence.can_recognise:
         yield "None of the samples analysed was recognised, by its values, as a training sample."
-    if evidence.use.is_case_control:
+    use = evidence.use
+    if use.unexpected_share is not None:
+        yield (
+            "The share of cases differed from the stated prevalence (exact binomial test, "
+            f"p < {STRICT_LEVEL:g}), so the patients were analysed as a case-control sample."
+        )
+    elif use.is_case_control:
         yield "Patients were sampled by their outcome."
+    if use.is_case_control and use.prevalence is not None and evidence.risks:
+        yield (
+            "For calibration and net benefit, cases and controls were weighted to a prevalence of "
+            f"{share(use.prevalence)}."
+        )
     if evidence.flow.without_outcome:
         yield "Samples without an outcome were left out."
     if evidence.flow.unpredicted:
@@ -256,7 +268,7 @@ def _other_scores(evidence: Evidence) -> Iterator[str]:
         error = with_interval(mean_error(evidence.patients), CI)
         yield f"The mean of observed less predicted values was {error}."
     if len(evidence.risks) == 1 and (ratio := evidence.risks[0].observed_over_expected()).exists:
-        name = tables.risk_name(evidence.risks[0])
+        name = tables.risk_in_population(evidence.risks[0])
         yield f"For {name}, observed over expected was {with_interval(ratio, CI)}."
 
 

@@ -69,7 +69,7 @@ def _performance(evidence: Evidence) -> Iterator[Section]:
             f"there are {patients.batch.max() + 1:,}. Across batches, as in the figures, the "
             f"{main.metric.describe()} is {across}."
         )
-    if use.is_case_control:
+    if use.is_case_control and use.unexpected_share is None:  # else the cautions say it
         texts.append(_case_control_sentence(evidence))
     if evidence.risks:
         pictures.append(_roc(evidence))
@@ -171,7 +171,9 @@ def _calibration(evidence: Evidence) -> Iterator[Section]:
             "Groups of about one size by predicted chance, with 95% intervals. On the dashed line, "
             "the chances are right."
         )
-        of = tables.risk_name(evidence.risks[0]) if len(evidence.risks) == 1 else "each class"
+        of = "each class"
+        if len(evidence.risks) == 1:
+            of = tables.risk_in_population(evidence.risks[0])
         drawn = figures.calibration(_by_name(evidence.risks))
         picture = Picture(drawn, f"Calibration for {of}", note)
         yield Section(

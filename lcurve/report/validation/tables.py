@@ -90,7 +90,7 @@ def by_class(evidence: Evidence) -> Answer:
 def calibration(evidence: Evidence) -> Answer:
     rows = [
         [
-            risk_name(risks),
+            risk_in_population(risks),
             number(risks.observed_share),
             number(risks.expected_share),
             with_interval(risks.observed_over_expected()),
@@ -116,6 +116,13 @@ def risk_name(risks: Risks) -> str:
         return f"the event by time {risks.horizon:,g}"
     assert isinstance(risks, ClassRisks)
     return risks.label
+
+
+def risk_in_population(risks: Risks) -> str:
+    """Its name, with the prevalence if the patients are weighted to one."""
+    if isinstance(risks, ClassRisks) and risks.prevalence is not None:
+        return f"{risks.label} at a prevalence of {share(risks.prevalence)}"
+    return risk_name(risks)
 
 
 def net_benefit(curves: pd.DataFrame, every: int) -> Answer:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from lcurve.analysis.validation.claims import Condition, Judgement
+from lcurve.analysis.validation.measures import OF_THE_MIX
 from lcurve.analysis.validation.scores import Estimate
 from lcurve.locked.validation import Evidence
 from lcurve.report.validation.phrases import (
@@ -11,11 +12,16 @@ from lcurve.report.validation.phrases import (
     decimals_for,
     decimals_to_tell,
     number,
+    share,
     size_of,
     title_of,
     with_interval,
 )
+from lcurve.report.validation.tables import risk_in_population
 from lcurve.text import capitalised, counted, joined
+
+CALIBRATION_MARGIN = 1.25
+"""Risks are clearly wrong if a ratio's whole interval is further from 1 than this factor."""
 
 
 @dataclass(frozen=True)
@@ -128,12 +134,58 @@ def _is_undecided(judgement: Judgement) -> bool:
 def cautions(evidence: Evidence) -> list[str]:
     """All that must be read beside the verdict."""
     at_locking = [f"When the model was locked: {it}" for it in evidence.model.about.caveats]
-    return [*limitations(evidence), *evidence.decisions, *at_locking]
+    return [*limitations(evidence), *_miscalibration(evidence), *evidence.decisions, *at_locking]
 
 
 def limitations(evidence: Evidence) -> list[str]:
     """Where the validation departs from its plan, or could not check something."""
-    return [*_shortfalls(evidence), *_departures(evidence), *_unchecked(evidence)]
+    parts = (_unexpected_share, _shortfalls, _departures, _unchecked)
+    return [sentence for part in parts for sentence in part(evidence)]
+
+
+def _unexpected_share(evidence: Evidence) -> Iterator[str]:
+    use = evidence.use
+    if use.unexpected_share is None or use.prevalence is None:
+        return
+    stated = share(use.prevalence)
+    weighted = "Predictive values"
+    if evidence.risks:
+        weighted = "Predictive values, calibration and net benefit"
+    text = (
+        f"Of these patients, {share(use.unexpected_share)} are of class {use.label}, so they "
+        f"cannot be consecutive patients of a population with the stated prevalence of {stated}. "
+        f"{weighted} are given at {stated}, as for a case-control sample."
+    )
+    claimed = evidence.main_measure.metric
+    if claimed.name in OF_THE_MIX:
+        text += f" The {claimed.title} is that of these patients, and would differ at {stated}."
+    yield text
+
+
+def _miscalibration(evidence: Evidence) -> Iterator[str]:
+    """A model can rank patients well, and show its claim, with risks that are far out."""
+    faults = []
+    for risks in evidence.risks:
+        ratio = risks.observed_over_expected()
+        if _is_far_from_one(ratio):
+            faults.append(
+                f"For {risk_in_population(risks)}, they are too "
+                f"{'low' if ratio.estimate > 1 else 'high'}: observed over expected was "
+                f"{with_interval(ratio, '95% interval ')}."
+            )
+    slope = evidence.slope
+    if evidence.risks and slope is not None and _is_far_from_one(slope.found):
+        faults.append(
+            f"They vary too {'little' if slope.found.estimate > 1 else 'much'} between patients: "
+            f"the calibration slope was {with_interval(slope.found, '95% interval ')}."
+        )
+    if faults:
+        opening = "The predicted risks are miscalibrated, so do not quote them to patients."
+        yield " ".join([opening, *faults])
+
+
+def _is_far_from_one(ratio: Estimate) -> bool:
+    return ratio.lower > CALIBRATION_MARGIN or ratio.upper < 1 / CALIBRATION_MARGIN
 
 
 def _shortfalls(evidence: Evidence) -> Iterator[str]:
