@@ -1,5 +1,6 @@
 """Validate a locked model: from new samples to every figure that its paper reports."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -28,10 +29,11 @@ from lcurve.locked.model import LockedModel
 from lcurve.locked.new_samples import NewSamples, covariate_as_trained
 from lcurve.locked.scoring import validation_set
 from lcurve.outcomes import OUTCOMES
-from lcurve.text import counted, data_key, listing, option
+from lcurve.text import counted, data_key, joined, listing, option
 
 NO_READS, TOO_MANY_MISSING = "no reads", "too many missing values"
 FEWEST_SCORED = 2
+_TIME_UNIT = re.compile(r"(?<![a-z])(?:hours|days|weeks|months|years)(?![a-z])")
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,9 @@ class Flow:
 
     not_assayed: int
     """Rows of the sheet that the matrix lacks. They are not among the `assayed`."""
-    assayed: int
     not_in_sheet: int
+    """Samples of the matrix that the sheet lacks. They are no part of this validation either."""
+    assayed: int
     excluded: int
     without_outcome: int
     without_prediction: dict[str, int]
@@ -49,7 +52,7 @@ class Flow:
 
     @property
     def eligible(self) -> int:
-        return self.assayed - self.not_in_sheet - self.excluded - self.without_outcome
+        return self.assayed - self.excluded - self.without_outcome
 
     @property
     def unpredicted(self) -> int:
@@ -80,7 +83,8 @@ class Evidence:
     outcome_name: str
     """In the user's words, or else by its column."""
     time_unit: str
-    """For survival: days, or else the column whose units the times are in."""
+    """For survival: such as "days", or else "units of" the columns of times."""
+    batch_columns: list[str]
     flow: Flow
     eligible: ValidationSet
     """The samples with an outcome, whether or not they have a prediction."""
@@ -164,7 +168,8 @@ def gather_evidence(
         model=model,
         use=use,
         outcome_name=_outcome_name(new.data),
-        time_unit="days" if new.data.start_date else new.data.time or "",
+        time_unit=_time_unit(new.data),
+        batch_columns=new.data.batch_columns,
         flow=flow,
         eligible=eligible,
         patients=patients,
@@ -178,7 +183,7 @@ def gather_evidence(
         absent_genes=len(new.absent_genes),
         extrapolated=int((new.results.fault[is_scored] != "").sum()),
         decisions=list(new.decisions),
-        notes=[note for note in new.notes if note not in new.decisions],
+        notes=_notes(new),
     )
 
 
@@ -200,7 +205,7 @@ def _flow(new: NewSamples) -> Flow:
     not_in_sheet, excluded = (len(new.left_out[why]) for why in ("matrix_only", "excluded"))
     return Flow(
         not_assayed=len(new.left_out["sheet_only"]),
-        assayed=len(new.sheet) + not_in_sheet + excluded,
+        assayed=len(new.sheet) + excluded,
         not_in_sheet=not_in_sheet,
         excluded=excluded,
         without_outcome=int((~new.has_outcome).sum()),
@@ -233,6 +238,27 @@ def _cause(new: NewSamples, row: int) -> str:
 def _outcome_name(data: Data) -> str:
     *times, column = data.outcome_columns.values()
     return data.outcome_name or (f"the time to {column}" if times else column)
+
+
+def _time_unit(data: Data) -> str:
+    """Dates give days. Otherwise only the names of the columns can tell the unit."""
+    if data.time is None:
+        return ""
+    if data.start_date:
+        return "days"
+    columns = [name for name in (data.time, data.censored_time) if name]
+    units = set(_TIME_UNIT.findall(" ".join(columns).lower()))
+    return units.pop() if len(units) == 1 else f"units of {joined(columns)}"
+
+
+def _notes(new: NewSamples) -> list[str]:
+    notes = [note for note in new.notes if note not in new.decisions]
+    if not new.data.outcome_name:
+        notes.append(
+            f"The page and the paragraphs call the outcome {_outcome_name(new.data)!r}. Give it "
+            f"in your own words with {data_key('outcome_name')}."
+        )
+    return notes
 
 
 def _covariates(model: LockedModel, new: NewSamples) -> pd.DataFrame:

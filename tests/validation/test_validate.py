@@ -182,7 +182,8 @@ def test_the_flow_adds_up():
     )
     validation = lcurve.validate(locked(), data)
     flow = validation.evidence.flow
-    assert (flow.not_assayed, flow.assayed, flow.not_in_sheet) == (1, 149, 2)
+    assert (flow.not_assayed, flow.assayed, flow.not_in_sheet) == (1, 147, 2)
+    assert "Of 147 samples assayed, 140 were eligible" in validation.results
     assert (flow.excluded, flow.without_outcome) == (3, 4)
     assert flow.scored == len(validation.evidence.patients) == 140 - flow.unpredicted
     assert "The authors excluded 3 samples." in validation.answer()[1]

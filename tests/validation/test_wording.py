@@ -1,5 +1,8 @@
 """What a validation must say, and must not, for its numbers to be read rightly."""
 
+import re
+
+import numpy as np
 import pytest
 
 import lcurve
@@ -40,3 +43,42 @@ def test_the_answer_says_when_risks_are_clearly_wrong(stretch, words):
         assert "miscalibrated" not in answer
     else:
         assert f"by time {horizon}, they are {words}: observed over expected" in answer
+
+
+@pytest.mark.parametrize(
+    ("time", "censored_time", "unit"),
+    [
+        ("days_to_death", "days_to_last_follow_up", "days"),
+        ("OS_MONTHS", None, "months"),
+        ("death", "last_seen", "units of death and last_seen"),
+    ],
+)
+def test_follow_up_is_given_with_its_unit(time, censored_time, unit):
+    matrix, sheet = cohort()
+    days = sheet.pop("days")
+    sheet[time] = days
+    if censored_time:
+        sheet[time] = days.where(sheet["died"] == 1)
+        sheet[censored_time] = days.where(sheet["died"] == 0)
+    data = lcurve.Data(
+        matrix=matrix, samples=sheet, time=time, event="died", censored_time=censored_time
+    )
+    results = lcurve.validate(locked("survival"), data).results
+    assert re.search(rf"reverse Kaplan-Meier method, was [\d,]+ {unit}\.", results)
+
+
+def test_the_column_of_batches_is_named():
+    model, (matrix, sheet) = claiming(metric="auc", bar=0.7, within_batches=True), cohort()
+    sheet["plate"] = np.arange(150) % 3
+    validation = lcurve.validate(model, lcurve.Data(matrix=matrix, samples=sheet, batch="plate"))
+    assert "with the same plate" in str(validation)
+    assert "with the same plate" in validation.methods
+
+
+@pytest.mark.parametrize(("name", "hints"), [(None, 1), ("relapse", 0)])
+def test_a_note_says_how_to_word_the_outcome(name, hints):
+    matrix, sheet = cohort()
+    data = lcurve.Data(matrix=matrix, samples=sheet, outcome_name=name)
+    validation = lcurve.validate(locked(), data)
+    assert " ".join(validation.notes).count("outcome_name") == hints
+    assert f"predicts {name or 'status'} by" in validation.methods

@@ -62,7 +62,6 @@ def _arms(found: list[Estimate]) -> Floats:
 def flow(evidence: Evidence) -> Figure:
     counts = evidence.flow
     before_outcome = {
-        "not in the sample sheet": counts.not_in_sheet,
         "excluded by the authors": counts.excluded,
         "without a usable outcome": counts.without_outcome,
     }

@@ -157,7 +157,8 @@ def _the_samples(evidence: Evidence) -> Iterator[str]:
     if patients.count_patients() < len(patients):
         yield "In every interval, the samples of one patient counted as one cluster."
     if patients.batches is not None:
-        yield "Scores said to be within batches compared only samples of the same batch."
+        columns = joined(evidence.batch_columns)
+        yield f"Scores said to be within batches compared only samples with the same {columns}."
 
 
 def _the_scores(evidence: Evidence) -> Iterator[str]:
@@ -250,8 +251,8 @@ def _who(evidence: Evidence) -> Iterator[str]:
     yield f"Scores rest on {size_of(patients)}{outcomes_of(patients)}."
     if patients.outcome.events is not None and math.isfinite(time := median_follow_up(patients)):
         yield (
-            f"The median follow-up ({evidence.time_unit}), by the reverse Kaplan-Meier method, "
-            f"was {figure(time)}."
+            "The median follow-up, by the reverse Kaplan-Meier method, was "
+            f"{figure(time)} {evidence.time_unit}."
         )
 
 

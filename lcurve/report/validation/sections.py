@@ -48,6 +48,8 @@ def _patients(evidence: Evidence) -> Iterator[Section]:
     texts, flow, about = [], evidence.flow, evidence.model.about
     if flow.not_assayed:
         texts.append(f"The sheet also lists {counted(flow.not_assayed)} that the matrix lacks.")
+    if flow.not_in_sheet:
+        texts.append(f"The matrix also holds {counted(flow.not_in_sheet)} that the sheet lacks.")
     if np.isfinite(evidence.median_reads):
         trained = "at full depth" if about.depth == "full" else f"on {about.depth} reads a sample"
         texts.append(
@@ -65,9 +67,8 @@ def _performance(evidence: Evidence) -> Iterator[Section]:
         main = evidence.main_measure
         across = with_interval(score(main.metric, patients.across_batches()), "95% interval ")
         texts.append(
-            f"Scores marked “within batches” compare only samples of the same batch, of which "
-            f"there are {patients.batch.max() + 1:,}. Across batches, as in the figures, the "
-            f"{main.metric.describe()} is {across}."
+            f"The samples are in {counted(int(patients.batch.max()) + 1, 'batch', 'batches')}. "
+            f"Across batches, as in the figures, the {main.metric.describe()} is {across}."
         )
     if use.is_case_control and use.unexpected_share is None:  # else the cautions say it
         texts.append(_case_control_sentence(evidence))

@@ -25,7 +25,7 @@ from lcurve.report.validation.phrases import (
     title_of,
     with_interval,
 )
-from lcurve.text import capitalised, counted
+from lcurve.text import capitalised, counted, joined
 
 Row = Sequence[str]
 
@@ -49,7 +49,11 @@ def scores(evidence: Evidence) -> Answer:
         found = measure.found
         estimate = number(found.estimate, decimals_for(found))
         rows.append([capitalised(title_of(measure)), estimate, limits(found)])
-    return _table("Scores", ["Score", "Estimate", "95% interval"], rows, cut_off_note(evidence))
+    notes = [cut_off_note(evidence)]
+    if evidence.patients.batches is not None:
+        columns = joined(evidence.batch_columns)
+        notes.append(f"Scores “within batches” compare only samples with the same {columns}.")
+    return _table("Scores", ["Score", "Estimate", "95% interval"], rows, *notes)
 
 
 def cut_off_note(evidence: Evidence) -> str:
