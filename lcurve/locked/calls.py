@@ -1,6 +1,7 @@
 """From a frozen model's results to a table: each sample's prediction, or why it has none."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
@@ -12,7 +13,15 @@ from numpy.typing import NDArray
 
 from lcurve.arrays import Mask
 from lcurve.errors import InputError
-from lcurve.locked.frozen import FrozenModel, Results
+from lcurve.locked.frozen import (
+    COVARIATE_OUT_OF_RANGE,
+    MISSING_COVARIATE,
+    TOO_FEW_READS,
+    TOO_MANY_MISSING,
+    VALUES_OUT_OF_RANGE,
+    FrozenModel,
+    Results,
+)
 from lcurve.locked.new_samples import LISTED
 from lcurve.outcomes.survival import step_at
 from lcurve.storage.owned import FileKind
@@ -24,6 +33,13 @@ CALLS_FILE = FileKind(
 )
 UNCLASSIFIED = "unclassified"
 
+_REMEDIES = {
+    TOO_FEW_READS: "Sequence deeper, or fit the model at that depth.",
+    VALUES_OUT_OF_RANGE: "Check the unit, the assay and the tissue.",
+    TOO_MANY_MISSING: "Measure the genes that the model rests on.",
+    COVARIATE_OUT_OF_RANGE: "Check its unit or spelling in the sheet.",
+    MISSING_COVARIATE: "Fill it in.",
+}
 _COUNT_OR_PERCENTAGE = re.compile(r"[0-9]{1,9}|(100|[0-9]{1,2}(\.[0-9]+)?) ?%")
 
 
@@ -146,10 +162,11 @@ def notes_on_calls(
             f"The model was trained on {is_training.sum():,} of these {counted(calls)}, so its "
             "predictions for them say nothing about its accuracy."
         )
-    if ((results.fault != "") & (results.fault == calls["reason"])).any():
+    is_unlike = (results.fault != "") & (results.fault == calls["reason"].to_numpy())
+    for kind, count in Counter(results.fault_kind[is_unlike]).most_common():
         notes.append(
-            "Some samples are unlike the training samples. Check their unit, or fit the model "
-            f"at their depth. With {option('extrapolate', True)} they get an answer anyway."
+            f"No prediction for {counted(count)} unlike the training samples: {kind}. "
+            f"{_REMEDIES[kind]} With {option('extrapolate', True)} the model answers anyway."
         )
     return notes
 

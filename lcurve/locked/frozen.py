@@ -17,6 +17,13 @@ BLOCK_VALUES = 2**21
 MOST_WEIGHTED_MISSING = 0.5
 
 
+TOO_FEW_READS = "too few reads"
+VALUES_OUT_OF_RANGE = "values out of range, as in another unit"
+TOO_MANY_MISSING = "too many missing values"
+COVARIATE_OUT_OF_RANGE = "a covariate out of range"
+MISSING_COVARIATE = "a missing covariate"
+
+
 class Results(NamedTuple):
     """Arrays with a row for each sample."""
 
@@ -30,6 +37,8 @@ class Results(NamedTuple):
     """NaN unless the values are counts."""
     fault: NDArray[np.object_]
     """How the sample is unlike the training samples, or ""."""
+    fault_kind: NDArray[np.object_]
+    """The same without the sample's own values, and so fit for sharing."""
 
 
 class Threshold(NamedTuple):
@@ -78,10 +87,7 @@ class FrozenModel:
         elif self.needed.any():
             values = self.normaliser.transform(X)
         missing = np.isnan(values[:, self.fitted.genes_selected]).sum(axis=1)
-        fault = self.training_range.faults(X, values, reads)
-        fault = np.where(fault == "", self._lost_weight(values), fault)
-        if covariates is not None:
-            fault = np.where(fault == "", self.training_range.covariate_faults(covariates), fault)
+        fault, fault_kind = self._faults(X, values, reads, covariates)
         prediction, probabilities = self.fitted.predict(values, covariates)
         if self.prediction_range is not None:
             prediction = prediction.clip(*self.prediction_range)
@@ -89,7 +95,7 @@ class FrozenModel:
             probabilities = np.empty((len(X), 0))
         elif self.threshold is not None:
             prediction = self.threshold.calls(probabilities)
-        return Results(prediction, probabilities, missing, reads, fault)
+        return Results(prediction, probabilities, missing, reads, fault, fault_kind)
 
     def transform_cohort(
         self, values: Matrix, columns: Indices, covariates: pd.DataFrame | None = None
@@ -108,6 +114,30 @@ class FrozenModel:
         blocks = row_blocks(np.broadcast_to(0, (len(values), len(columns))), BLOCK_VALUES)
         parts = dask.compute(*map(dask.delayed(of_block), blocks), scheduler="threads")
         return Results(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _faults(
+        self, X: Matrix, values: Matrix, reads: Floats, covariates: pd.DataFrame | None
+    ) -> tuple[NDArray[np.object_], NDArray[np.object_]]:
+        """Each sample's first fault, and its kind."""
+        trained = self.training_range
+        is_shallow = reads < trained.least_reads
+        kind_of_values = np.where(is_shallow, TOO_FEW_READS, VALUES_OUT_OF_RANGE)
+        checks = [
+            (trained.faults(X, values, reads), kind_of_values),
+            (self._lost_weight(values), np.full(len(X), TOO_MANY_MISSING)),
+        ]
+        if covariates is not None:
+            has_none = covariates.isna().all(axis=1).to_numpy()
+            kind_of_covariates = np.where(has_none, MISSING_COVARIATE, COVARIATE_OUT_OF_RANGE)
+            checks.append((trained.covariate_faults(covariates), kind_of_covariates))
+
+        fault = np.full(len(X), "", dtype=object)
+        kind = fault.copy()
+        for found, found_kind in checks:
+            is_first = (fault == "") & (found != "")
+            fault[is_first] = found[is_first]
+            kind[is_first] = found_kind[is_first]
+        return fault, kind
 
     def _lost_weight(self, values: Matrix) -> NDArray[np.object_]:
         """A model may rest on so few of its selected genes that the limit on gaps lets all go."""

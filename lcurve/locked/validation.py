@@ -24,6 +24,7 @@ from lcurve.cohort.read.sheet_columns import find_column
 from lcurve.cohort.settings import Data
 from lcurve.errors import InputError
 from lcurve.locked.characteristics import Characteristic, characteristics
+from lcurve.locked.frozen import MISSING_COVARIATE, TOO_MANY_MISSING
 from lcurve.locked.intended_use import checked_against_prevalence, intended_use
 from lcurve.locked.model import LockedModel
 from lcurve.locked.new_samples import NewSamples, covariate_as_trained
@@ -31,7 +32,7 @@ from lcurve.locked.scoring import validation_set
 from lcurve.outcomes import OUTCOMES
 from lcurve.text import counted, data_key, joined, listing, option
 
-NO_READS, TOO_MANY_MISSING = "no reads", "too many missing values"
+NO_READS = "no reads"
 FEWEST_SCORED = 2
 _TIME_UNIT = re.compile(r"(?<![a-z])(?:hours|days|weeks|months|years)(?![a-z])")
 
@@ -226,12 +227,12 @@ def _cause(new: NewSamples, row: int) -> str:
     reason = new.calls["reason"].iloc[row]
     if new.results.reads[row] == 0:
         return NO_READS
+    if reason == new.results.fault[row]:
+        return str(new.results.fault_kind[row])
     if " values missing; " in reason:
         return TOO_MANY_MISSING
-    if " missing; " in reason or reason == "no covariates":
-        return "a missing covariate"
-    if reason == new.results.fault[row]:
-        return "unlike the training samples"
+    if " missing; " in reason:
+        return MISSING_COVARIATE
     return "no class probable enough"
 
 

@@ -166,7 +166,7 @@ def test_each_cause_of_a_missing_prediction_is_named():
     matrix, sheet = cohort()
     matrix.iloc[:, 0] *= 1000
     causes = lcurve.validate(locked(), matrix, sheet).evidence.flow.without_prediction
-    assert causes == {"unlike the training samples": 1}
+    assert causes == {"values out of range, as in another unit": 1}
     doubtful = replace(locked(), limits=replace(locked().limits, min_probability=0.7))
     assert "no class probable enough" in lcurve.validate(doubtful, *cohort()).results
     sheet.loc[sheet.index[:3], "age"] = np.nan
@@ -274,7 +274,7 @@ def test_patients_who_can_show_nothing_are_refused():
     ):
         with pytest.raises(InputError, match=message):
             lcurve.validate(model, matrix, sheet.assign(**changes))
-    with pytest.raises(InputError, match=r"too few to validate on.*unlike the training"):
+    with pytest.raises(InputError, match=r"too few to validate on.*another unit"):
         lcurve.validate(locked(), 1000 * matrix, sheet)
     with pytest.raises(InputError, match="a model of the same outcome"):
         lcurve.validate(locked(), matrix, sheet, against=locked("number"))

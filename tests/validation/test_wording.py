@@ -82,3 +82,22 @@ def test_a_note_says_how_to_word_the_outcome(name, hints):
     validation = lcurve.validate(locked(), data)
     assert " ".join(validation.notes).count("outcome_name") == hints
     assert f"predicts {name or 'status'} by" in validation.methods
+
+
+def test_a_shallow_library_and_a_strange_covariate_are_told_apart():
+    def counts(seed):
+        matrix, sheet = cohort(60, seed)
+        return (2 ** (matrix / 2 + 8)).round().astype(int), sheet
+
+    matrix, sheet = counts(seed=0)
+    data = {"matrix": matrix, "samples": sheet, "label": "status", "covariates": ["age"]}
+    models = {"both": {"method": "ridge", "inputs": ["genes", "covariates"]}}
+    model = lcurve.fit(lcurve.Sweep(N=["max"], data=data | {"values": "counts"}, models=models))
+    matrix, sheet = counts(seed=1)
+    matrix.iloc[:, :2] //= 100
+    sheet.loc[sheet.index[2], "age"] *= 365
+    validation = lcurve.validate(model, matrix, sheet)
+    assert "(too few reads: 2; a covariate out of range: 1)" in validation.results
+    notes = " ".join(validation.notes)
+    assert "2 samples unlike the training samples: too few reads. Sequence deeper" in notes
+    assert "another unit" not in notes
