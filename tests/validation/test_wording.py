@@ -101,3 +101,26 @@ def test_a_shallow_library_and_a_strange_covariate_are_told_apart():
     notes = " ".join(validation.notes)
     assert "2 samples unlike the training samples: too few reads. Sequence deeper" in notes
     assert "another unit" not in notes
+
+
+@pytest.mark.parametrize(
+    ("outcome", "claim", "is_scored"),
+    [
+        ("survival", {"metric": "concordance"}, False),
+        ("classes", {"metric": "auc"}, False),
+        ("classes", {"metric": "balanced_accuracy"}, False),
+        ("classes", {"metric": "sensitivity", "label": "case"}, False),
+        ("classes", {"metric": "specificity", "label": "case"}, True),
+    ],
+)
+def test_a_subgroup_of_few_cases_gets_no_score(outcome, claim, is_scored):
+    matrix, sheet = cohort()
+    is_case = sheet["died"] == 1 if outcome == "survival" else sheet["status"] == "case"
+    cases, controls = sheet.index[is_case], sheet.index[~is_case]
+    sheet["centre"] = "large"
+    sheet.loc[[*cases[:4], *controls[:15]], "centre"] = "four"
+    sheet.loc[[*cases[4:9], *controls[15:30]], "centre"] = "five"
+    validation = lcurve.validate(claiming(outcome, **claim), matrix, sheet, by="centre")
+    has_score = validation.subgroups.loc["centre", "estimate"].notna().to_dict()
+    assert has_score == {"large": True, "five": True, "four": is_scored}
+    assert ("too small for a score" in str(validation)) != is_scored

@@ -104,7 +104,7 @@ def score(metric: Metric, patients: ValidationSet, level: float = LEVEL) -> Esti
         # A ranking that is perfect, or of few cases, shows too little of its own variance. So it
         # too is taken as a share of the cases that it is worth.
         if not metric.is_pairwise and variance <= ROUNDING**2:
-            cases = min(cases, _trials(metric, tests))
+            cases = min(cases, count_trials(metric, tests))
         variance, lower, upper = _wilson(estimate, variance, cases, level)
     lower, upper = min(lower, estimate), max(upper, estimate)
     return Estimate(estimate, variance, lower, upper, influence, cases)
@@ -250,7 +250,7 @@ def _independent_cases(
     return float(cases) if cases > 0 else _worth(patients, None)
 
 
-def _trials(metric: Metric, tests: Predictions) -> int:
+def count_trials(metric: Metric, tests: Predictions) -> int:
     """The patients in a share's denominator: those for whom it is defined, taken one at a time."""
     assert metric.terms is not None
     by_sample = np.stack(metric.terms(metric, tests), axis=-1)[0]

@@ -1,21 +1,25 @@
 """A score in each centre or subgroup, and how much it truly varies between them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize, special
 
 from lcurve.analysis.validation.patients import ValidationSet
-from lcurve.analysis.validation.scores import Estimate, score
+from lcurve.analysis.validation.scores import Estimate, count_trials, score
 from lcurve.arrays import Floats
 from lcurve.claim import LEVEL
-from lcurve.outcomes.metric import Metric
+from lcurve.outcomes.metric import Metric, ratio
 
 FEWEST_PATIENTS = 10
 """A smaller group is not named: its score says nothing, and its name may point to a patient."""
+FEWEST_CASES = 5
+"""A score of fewer cases, controls or events is not given, since a reader would believe it."""
 FEWEST_FOR_SPREAD = 3
 """An SD between two groups is no more than their difference."""
+_OF_ONE_SIDE = ("sensitivity", "specificity")
+"""Each needs only cases, or only controls."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,8 @@ class Subgroups:
     """Of Cochran's Q, for one true score in all of the named groups; NaN without two scores."""
     spread: Estimate
     """The SD of the groups' true scores, which a design takes as `site_sd`."""
+    compared: int
+    """The groups behind those two. One of few cases is among them, with its small weight."""
 
     @property
     def groups(self) -> list[Subgroup]:
@@ -55,15 +61,36 @@ def subgroups(metric: Metric, patients: ValidationSet, names: NDArray[np.str_]) 
     rest = subgroup("all others", is_rest) if is_rest.any() else None
 
     scored = [each.found for each in named if np.isfinite(each.found.variance)]
+    named = [_unscored_if_few(metric, each) for each in named]
+    rest = None if rest is None else _unscored_if_few(metric, rest)
     if len(scored) < 2:
-        return Subgroups(named, rest, np.nan, Estimate())
+        return Subgroups(named, rest, np.nan, Estimate(), len(scored))
     estimates = np.array([each.estimate for each in scored])
     variances = _sampling_variances(metric, scored, score(metric, patients))
     p_value = float(special.chdtrc(len(scored) - 1, _cochran_q(estimates, variances)))
     has_spread = len(scored) >= FEWEST_FOR_SPREAD
-    return Subgroups(
-        named, rest, p_value, spread(estimates, variances) if has_spread else Estimate()
-    )
+    between = spread(estimates, variances) if has_spread else Estimate()
+    return Subgroups(named, rest, p_value, between, len(scored))
+
+
+def _unscored_if_few(metric: Metric, group: Subgroup) -> Subgroup:
+    if group.found.exists and _scarcest(metric, group) < FEWEST_CASES:
+        return replace(group, found=Estimate())
+    return group
+
+
+def _scarcest(metric: Metric, group: Subgroup) -> int:
+    """The number of patients of the rarest kind that the score needs."""
+    patients, outcome = group.patients, group.patients.outcome
+    if outcome.events is not None:
+        return patients.count_patients(outcome.y["event"])
+    if not outcome.has_classes:
+        return patients.count_patients()
+    is_plain_share = metric.is_share and metric.combine is ratio and not metric.is_pairwise
+    if is_plain_share or metric.name in _OF_ONE_SIDE:
+        return count_trials(metric, patients.as_tests())
+    kinds = outcome.y if metric.label is None else patients.is_of_class(metric.label)
+    return min(patients.count_patients(kinds == kind) for kind in np.unique(kinds))
 
 
 def _sampling_variances(metric: Metric, scored: list[Estimate], overall: Estimate) -> Floats:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from lcurve.analysis.validation.risks import mean_error
 from lcurve.analysis.validation.scores import FEWEST_FOR_LOGIT
-from lcurve.analysis.validation.subgroups import FEWEST_PATIENTS
 from lcurve.analysis.validation.survival import median_follow_up
 from lcurve.locked.intended_use import STRICT_LEVEL
 from lcurve.locked.model import LockedModel
@@ -224,8 +223,8 @@ def _comparisons(evidence: Evidence) -> Iterator[str]:
         )
     if evidence.by:
         yield (
-            f"The main score was computed by {joined(evidence.by)}, in groups of at least "
-            f"{FEWEST_PATIENTS} patients."
+            f"The main score was computed by {joined(evidence.by)}, and is given for groups of at "
+            f"least {tables.needs(evidence)}."
         )
     if any(not math.isnan(found.p_value) for found in evidence.by.values()):
         yield "Groups were compared by Cochran's Q, with a pooled variance for each case."

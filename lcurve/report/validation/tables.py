@@ -8,7 +8,7 @@ import pandas as pd
 
 from lcurve.analysis.validation.measures import measures_by_class
 from lcurve.analysis.validation.risks import ClassRisks, EventRisks, Risks, mean_error
-from lcurve.analysis.validation.subgroups import FEWEST_PATIENTS, Subgroups
+from lcurve.analysis.validation.subgroups import FEWEST_CASES, FEWEST_PATIENTS, Subgroups
 from lcurve.analysis.validation.survival import event_share, log_rank
 from lcurve.locked.characteristics import Characteristic
 from lcurve.locked.validation import Comparison, Evidence
@@ -207,17 +207,27 @@ def subgroups(evidence: Evidence, column: str, found: Subgroups) -> Answer:
             f"“All others” holds the groups of fewer than {FEWEST_PATIENTS} patients, and the "
             "samples with no value."
         )
-    if any(not group.found.exists for group in found.named):
-        notes.append("A group has no score if it lacks the cases or the controls for one.")
+    if any(not group.found.exists for group in found.groups):
+        notes.append(f"A dash marks a group too small for a score, which takes {needs(evidence)}.")
+    if found.compared > max(sum(group.found.exists for group in found.named), 1):
+        notes.append("Such a group still counts, for what it is worth, in comparing the groups.")
     return _table(f"By {column}", columns, rows, *notes)
+
+
+def needs(evidence: Evidence) -> str:
+    """What a subgroup must have to be given a score."""
+    outcome, patients = evidence.patients.outcome, f"{FEWEST_PATIENTS} patients"
+    if outcome.events is not None:
+        return f"{patients}, {FEWEST_CASES} of them with the event"
+    if outcome.has_classes:
+        return f"{patients}, with {FEWEST_CASES} of each class that the score rests on"
+    return patients
 
 
 def spread_sentence(column: str, found: Subgroups, lead: str = "95% interval ") -> str:
     if math.isnan(found.p_value):
         return ""
-    scored = counted(
-        [group for group in found.named if math.isfinite(group.found.variance)], "group"
-    )
+    scored = counted(found.compared, "group")
     test = f"{p_value(found.p_value)} for no difference"
     if not found.spread.exists:
         return f"Between the {scored} by {column}, {test}."
