@@ -20,6 +20,8 @@ HERE = Path(__file__).parent
 KEPT = Path(os.environ.get("LCURVE_REPLAYS") or HERE / "runs")
 PRICES = {"sample_cost": 150, "million_reads_cost": 4}
 TARGET_ABOVE_BAR = 0.05
+# The pilots before this one have both of `init`'s models.
+FIRST_QUICK = 50
 PILOT = ["task", "pilot", "metric", "max_N"]
 
 
@@ -42,7 +44,7 @@ def main() -> None:
         raise SystemExit("Run this with the Python of an environment that has lcurve 0.2.0.")
     studies = pd.read_csv(HERE / "studies.csv.xz")
     asked = studies.query("question == 'bar' and stage == 1 and score + @TARGET_ABOVE_BAR < 0.999")
-    asked = asked[~asked["task"].str.endswith("-permuted")]
+    asked = asked[~asked["task"].str.endswith("-permuted") & (asked["pilot"] < FIRST_QUICK)]
     rows = []
     for pilot, bars in asked.groupby(PILOT)["score"]:
         rows += answers(*pilot, bars.unique().tolist())

@@ -27,9 +27,10 @@ SMALL_COHORTS = (
     *("hmp2_ibd_species", "hmp_16s", "nki70", "platelets_gse68086"),
 )
 ROUNDS = 4
+ROUNDS_WITH_STAGES = 2
 QUICK_ROUNDS = 6
 # A whole transcriptome takes as long as ten other cohorts.
-ROUNDS_OF_TRANSCRIPTOMES = 2
+ROUNDS_OF_TRANSCRIPTOMES = 1
 NOISE_PILOTS = 10
 
 
@@ -56,8 +57,10 @@ def jobs() -> Iterator[Job]:
     for number in range(ROUNDS):
         for lab in labs_of_round(number):
             yield Job(lab, Replay.claims)
-            if lab.task.cohort not in WHOLE_TRANSCRIPTOMES:
-                yield Job(lab, Replay.targets)
+            if lab.task.cohort in WHOLE_TRANSCRIPTOMES:
+                continue
+            yield Job(lab, Replay.targets)
+            if number < ROUNDS_WITH_STAGES:
                 yield Job(lab, Replay.second_stages)
     for number in range(FIRST_QUICK, FIRST_QUICK + QUICK_ROUNDS):
         yield from (Job(lab, Replay.claims) for lab in labs_of_round(number))

@@ -85,13 +85,15 @@ def _succeeded(question: str = BAR, stage: int = 1, where: str | None = None) ->
 def _success() -> dict[str, Cell]:
     def surer(rows: pd.DataFrame) -> str:
         rows = rows[(rows["question"] == BAR) & (rows["stated"] > MOST_STATED)]
-        return f"{rows['succeeded'].mean():.0%} for {rows['stated'].mean():.0%}"
+        if rows.empty:
+            return rates.NOTHING
+        return f"{rates.counted_rate(rows, 'succeeded')}; said {rows['stated'].mean():.0%}"
 
     return {
         "**claims shown, designed from the pilot**": _succeeded(),
         "claims shown, designed after a next stage": _succeeded(stage=2),
         "targets met by the study's own model": _succeeded(TARGET),
-        "claims shown for the chance stated, where that was over 85%": surer,
+        "claims shown, where the stated chance was over 85%": surer,
     }
 
 
@@ -160,7 +162,7 @@ def _samples() -> dict[str, Cell]:
 
     def only_now(rows: pd.DataFrame) -> int:
         assured = rows.query(f"question == '{BAR}' and stage == 1 and verdict == 'assured'")
-        return int(assured["N_released"].isna().sum())
+        return int(assured.loc[assured["pilot"] < FIRST_QUICK, "N_released"].isna().sum())
 
     return {
         "bars that both assure": lambda rows: len(of_both(rows)),

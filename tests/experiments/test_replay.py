@@ -1,15 +1,29 @@
 """The replay carries out studies honestly, and its page and record are those of its table."""
 
+import json
+
 import numpy as np
 import pytest
 
 from experiments.calibration.tasks import BY_NAME
-from experiments.replay import lab
+from experiments.replay import lab, tables
+from lcurve.analysis.design.own_model import FORECAST_WIDENING
 from lcurve.cohort.settings import Data
 from lcurve.depths import FULL
 from lcurve.locked.calls import Limits
 from lcurve.locked.locking import lock_model
 from lcurve.sweep.spec import Sweep
+
+
+def test_the_page_and_the_record_are_those_of_the_table():
+    studies, page = tables.read(), tables.PAGE.read_text(encoding="utf-8")
+    for table in tables.every_table(studies).values():
+        assert table in page
+    assert json.loads(tables.RECORD.read_text()) == tables.record(studies)
+
+
+def test_the_studies_were_designed_with_the_widening_that_is_shipped():
+    assert set(tables.read()["widening"]) == {FORECAST_WIDENING}
 
 
 @pytest.mark.parametrize("seed", range(20))
