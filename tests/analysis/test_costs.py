@@ -107,7 +107,8 @@ def test_validation_is_at_the_prevalence_of_use(cube):
     (row,) = validation_size(cube, label="B", prevalence=0.05).itertuples()
     assert row.sensitivity == pytest.approx(rising(320, 1e6), abs=0.02)
     assert stats.binom.sf(row.cases - 1, row.samples, 0.05) == pytest.approx(0.8, abs=0.005)
-    asked = {"metric": "balanced_accuracy", "target": 0.8}
+    # At an even chance, nothing is added for the luck of how many cases there are.
+    asked = {"metric": "balanced_accuracy", "target": 0.8, "assurance": 0.5}
     usual, rare = assured(cube, **asked), assured(cube, label="B", prevalence=0.05, **asked)
     # The variance of a mean of two rates goes with 1/p + 1/(1 − p).
     ratio = rare["validation_patients"] / usual["validation_patients"]

@@ -12,7 +12,8 @@ from lcurve.cli.demo_cohort import DemoCohort
 
 PAGE = (Path(__file__).parents[2] / "docs" / "walkthrough.md").read_text("utf-8")
 STEPS = re.findall(r"```sh\n(.*?)```(.*?)(?=```sh|\Z)", PAGE, re.S)
-NUMBER = r"(\d(?:[\d,.]*\d)?[kM]?)"
+# A version reads as two of these.
+NUMBER = r"(\d+(?:,\d{3})*(?:\.\d+)?[kM]?)"
 # As the demo collects them.
 IN_TRAINING, IN_VALIDATION = 172, 370
 
