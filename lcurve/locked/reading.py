@@ -19,12 +19,12 @@ _OF_MATRIX = ("average_replicates", "strand")
 _OF_TRAINING_FILE = ("values", "layer")
 _OF_SHEET = tuple(key for key in MEANING_KEYS if key not in SURVIVAL_KEYS)
 _OF_SAMPLES = ("group", "batch")
-_OUTCOME_COLUMNS = tuple(key for kind in OUTCOMES.values() for key in kind.keys)
+_OF_OUTCOME = (*(key for kind in OUTCOMES.values() for key in kind.keys), "outcome_name")
 
 
 def reading_of(data: Data, resolved: Reading) -> dict[str, Any]:
     """`resolved` is what the training sheet itself made clear, as a smaller one may not."""
-    keys = (*_OUTCOME_COLUMNS, *MEANING_KEYS, *_OF_SAMPLES, *_OF_MATRIX, *_OF_TRAINING_FILE)
+    keys = (*_OF_OUTCOME, *MEANING_KEYS, *_OF_SAMPLES, *_OF_MATRIX, *_OF_TRAINING_FILE)
     return dict(resolved) | _given(data, keys)
 
 
@@ -36,7 +36,7 @@ def as_in_training(data: Data, reading: Reading, *, with_outcome: bool) -> Data:
     keys = [*_OF_MATRIX, *_OF_SHEET]
     if with_outcome or data.outcome_columns:
         _check_same_event(data, reading)
-        keys += [*_OUTCOME_COLUMNS, *SURVIVAL_KEYS]
+        keys += [*_OF_OUTCOME, *SURVIVAL_KEYS]
     inherited = {key: reading[key] for key in keys if key in reading}
     for key, column in DESCRIBED_COLUMN.items():
         if getattr(data, column) not in (None, reading.get(column)):

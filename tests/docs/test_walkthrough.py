@@ -75,4 +75,4 @@ def test_the_commands_lead_from_the_pilot_to_a_validated_claim(cli, client, tmp_
     assert set(checked) == {"study", "design", "report", "fit", "validate"}
     assert 'group = "patient"' in " ".join(printed["inspect"].split())
     assert "Library size follows the outcome" in " ".join(printed["inspect"].split())
-    assert Path("paper.html").exists()
+    assert "PAM50 subtype" in Path("paper.html").read_text("utf-8")
