@@ -40,11 +40,11 @@ def test_an_undecided_pilot_is_told_what_to_collect():
 
 
 def test_a_target_out_of_reach_is_given_one_that_is_assured():
-    text = said(pilot(), target=0.999)
+    text = said(pilot(), target=0.999, max_N=400)
     best = float(text.partition("assured. To reach an accuracy of at least ")[2].partition(",")[0])
     assert text.startswith("Out of reach.")
-    assert said(pilot(), target=best).startswith("Assured.")
-    assert not said(pilot(), target=best + 0.01).startswith("Assured.")
+    assert said(pilot(), target=best, max_N=400).startswith("Assured.")
+    assert not said(pilot(), target=best + 0.01, max_N=400).startswith("Assured.")
 
 
 def test_the_budget_that_is_named_is_enough():

@@ -41,6 +41,7 @@ from lcurve.question import CASE_CONTROL, CONSECUTIVE, Question
 from lcurve.store.schema import attribute
 from lcurve.sweep.splits import Scheme
 from lcurve.text import joined, listing, option
+from lcurve.ties import first_greatest
 
 Cell = tuple[str, float]
 """A model and a depth."""
@@ -258,7 +259,8 @@ def pilot_of(cube: xr.Dataset) -> Pilot:
 
 def best_row(table: pd.DataFrame, sign: int) -> int:
     """Of the best forecast within the sizes measured."""
-    return int(np.lexsort((-sign * table["estimate"], table["extrapolated"]))[0])
+    is_measured = ~table["extrapolated"] | table["extrapolated"].all()
+    return int(first_greatest((sign * table["estimate"]).where(is_measured).to_numpy()))
 
 
 def _models(found: Forecaster) -> list[int]:
