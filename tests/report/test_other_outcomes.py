@@ -68,7 +68,8 @@ def test_survival_is_drawn_lower_for_higher_risk():
 def test_a_survival_design_counts_events():
     cube = pilot("survival")
     row = cube.lcurve.design(target=0.7, model="enet").set_index("basis").loc["assured"]
-    assert abs(row["cases_event"] - float(cube.event.mean()) * row["N"]) <= 0.5
+    samples, events = cube.sizes["sample"], int(cube.event.sum())
+    assert abs(row["cases_event"] * samples - events * row["N"]) <= samples / 2
     usual, rare = (cube.lcurve.validation_size(prevalence=share) for share in (None, 0.1))
     assert rare["events"].item() == round(0.1 * rare["samples"].item())
     assert rare["samples"].item() > 2 * usual["samples"].item()
