@@ -21,6 +21,7 @@ from numpy.typing import NDArray
 
 from lcurve.arrays import Floats, Floats32
 from lcurve.kernels.compile import kernel
+from lcurve.kernels.intrinsics import LANES, bits_at_least, dot, lowest_bit, prefetch
 
 # Nothing here allocates, so reference counting (_nrt) would only cost time.
 _entry = kernel(fastmath={"reassoc", "contract", "nsz", "arcp", "nnan"}, _nrt=False)
@@ -29,6 +30,7 @@ _inner = partial(_entry, no_cpython_wrapper=True, cache=False)
 LOGISTIC, GAUSSIAN, COX = range(3)
 MAX_SWEEPS = 10_000
 _TRUSTED_STEP = f32(1)  # how far one Newton step may move a sample's score
+_AHEAD = 4  # genes are asked for this long before they are read
 _NEARLY = f32(0.99)  # a gene whose slope is this near l1 is swept before it leaves zero
 
 
@@ -57,10 +59,12 @@ class Solution(NamedTuple):
     last_intercept: Floats32
     working: NDArray[np.uint32]  # (row, gene): the genes that sweeps visit, `sizes[row]` of them
     sizes: NDArray[np.int64]
-    due: Floats32  # (row, gene): the l1 down to which the strong rule keeps a gene at zero
+    due: Floats32  # (row, gene): the l1 down to which a gene is taken to stay at zero
+    entered: Floats32  # (row, gene): the l1 at which a gene first joined the working set, or 0
     values: Floats32  # scratch, a little longer than the genes
     picks: NDArray[np.uint32]
     random: NDArray[np.uint32]  # (1,): the state of the generator that orders sweeps
+    rows_read: NDArray[np.int64]  # (1,): the rows of z that sweeps and screens have read
 
 
 class Step(NamedTuple):
@@ -69,7 +73,8 @@ class Step(NamedTuple):
     l1: f32
     l2: f32
     next_l1: f32
-    check_all: bool  # look at every gene, whatever the strong rule says
+    is_brisk: bool  # see `_due`
+    check_all: bool  # look at every gene, whether or not it is due
 
 
 @_inner
@@ -257,6 +262,7 @@ def _descend(data: Samples, fit: Solution, k: int, penalty: Step) -> f32:
             for i in range(len(shift)):
                 shift[i] += step * (z[j, i] - centre)
     _accept(data, fit, k, lift)
+    fit.rows_read[0] += fit.sizes[k]
     return gain
 
 
@@ -291,17 +297,37 @@ def _shuffle(fit: Solution, k: int) -> None:
 
 @_inner
 def _slopes(data: Samples, fit: Solution, count: int) -> None:
-    """z·residual for the first `count` picks, four at a time so that their loads overlap."""
-    z, residual, picks = data.z, data.residual, fit.picks
-    for m in range(0, count, 4):
-        j0, j1, j2, j3 = picks[m], picks[m + 1], picks[m + 2], picks[m + 3]
-        s0 = s1 = s2 = s3 = f32(0)
-        for i in range(len(residual)):
-            s0 += z[j0, i] * residual[i]
-            s1 += z[j1, i] * residual[i]
-            s2 += z[j2, i] * residual[i]
-            s3 += z[j3, i] * residual[i]
-        fit.values[m], fit.values[m + 1], fit.values[m + 2], fit.values[m + 3] = s0, s1, s2, s3
+    """z·residual for the first `count` picks."""
+    width = len(data.residual)
+    for m in range(count):
+        prefetch(data.z, fit.picks[m + _AHEAD] * width)
+        fit.values[m] = dot(data.z, fit.picks[m] * width, data.residual)
+
+
+@_inner
+def _due(slope: f32, l1: f32, is_brisk: bool) -> f32:
+    """The l1 at which to look again at a gene that has this slope now.
+
+    The strong rule lets a slope rise as fast as l1 falls. In truth most slopes fall with the
+    residuals, so a brisk path waits longer, and takes in late the few genes that it misjudges.
+    """
+    return slope * slope / l1 if is_brisk else (slope + l1) / f32(2)
+
+
+@_inner
+def _pick_due(fit: Solution, k: int, horizon: f32) -> int:
+    """List the genes that are due at `horizon` in `picks`, and count them. Few of them are."""
+    count, first, in_vectors = 0, k * fit.due.shape[1], fit.n_penalised // LANES * LANES
+    for start in range(0, in_vectors, LANES):
+        bits = bits_at_least(fit.due, first + start, horizon)
+        while bits:
+            fit.picks[np.uint32(count)] = start + lowest_bit(bits)
+            count += 1
+            bits &= bits - 1
+    for j in range(in_vectors, fit.n_penalised):
+        fit.picks[np.uint32(count)] = j
+        count += fit.due[k, j] >= horizon
+    return count
 
 
 @_inner
@@ -310,7 +336,7 @@ def _screen(data: Samples, fit: Solution, k: int, step: Step) -> f32:
 
     Returns about twice what the genes at zero could still gain at this penalty.
     """
-    l1, size, count = step.l1, 0, 0
+    l1, size = step.l1, 0
     for m in range(fit.sizes[k]):
         j = fit.working[k, size] = fit.working[k, m]
         stays = fit.coef[k, j] != 0 or j >= fit.n_penalised
@@ -318,17 +344,17 @@ def _screen(data: Samples, fit: Solution, k: int, step: Step) -> f32:
         fit.due[k, j] = -1 if stays else l1
     # The strong rule errs only among many active genes, and then the others are cheap to check.
     horizon = f32(0) if step.check_all or len(data.z) < 3 * size + 64 else step.next_l1
-    for j in range(fit.n_penalised):
-        fit.picks[np.uint32(count)] = j
-        count += fit.due[k, j] >= horizon
+    count = _pick_due(fit, k, horizon)
     weights = _linearise(data, k)[1]
     _slopes(data, fit, count)
+    fit.rows_read[0] += count
     gain = f32(0)
     for m in range(count):
         j, slope = fit.picks[m], abs(fit.values[m])
-        fit.due[k, j] = (slope + l1) / f32(2)
+        fit.due[k, j] = _due(slope, l1, step.is_brisk)
         if slope >= _NEARLY * step.next_l1:
             fit.working[k, size], fit.last_coef[k, j] = j, 0
+            fit.entered[k, j] = max(fit.entered[k, j], l1)
             size += 1
             gain += max(slope - l1, f32(0)) * (slope - l1)
     fit.sizes[k] = size
@@ -376,6 +402,7 @@ def advance(
     fit: Solution,
     steps: Floats32,
     tolerance: float,
+    is_brisk: bool,
     check_all: bool,
     record: Floats,
 ) -> None:
@@ -386,7 +413,7 @@ def advance(
     """
     for t in range(len(steps)):
         _extrapolate(fit, steps[t, 3])
-        step = Step(steps[t, 0], steps[t, 1], steps[t, 2], check_all)
+        step = Step(steps[t, 0], steps[t, 1], steps[t, 2], is_brisk, check_all)
         record[t, 2] = _solve(data, fit, step, tolerance)
         _score(held_out, fit)
         record[t, 0] = _loss(data, np.float64(1e-30))

@@ -1,4 +1,4 @@
-"""What numba lacks: prefetching, and vectors of 32 numbers, with which a forest tries 32 cuts.
+"""What numba lacks: prefetching, and vectors, with which a forest tries 32 cuts at once.
 
 numba vectorises loops over memory, but cannot keep a short array in registers from one sample to
 the next. LLVM can, and turns these vectors into whatever instructions the processor has.
@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
-from numba.core.cgutils import get_or_insert_function
+from numba.core.cgutils import alloca_once_value, for_range_slice, get_or_insert_function
 from numba.extending import lower_builtin, models, register_model, type_callable
 from numpy.typing import DTypeLike, NDArray
 
@@ -170,6 +170,58 @@ def _address(context: Any, builder: Any, array: Any, values: Any) -> ir.Value:
 
 
 @intrinsic
+def bits_at_least(typing: Any, array: Any, position: Any, bound: Any) -> Any:
+    """A bit for each of an array's 32 floats from this position on: whether it reaches `bound`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> ir.Value:
+        address = _address(context, builder, array, values)
+        loaded = builder.load(builder.bitcast(address, FLOATS.vector.as_pointer()), align=4)
+        reaches = builder.fcmp_ordered(">=", loaded, _repeat(builder, values[2]))
+        return builder.zext(builder.bitcast(reaches, ir.IntType(LANES)), ir.IntType(64))
+
+    return types.int64(array, types.intp, types.float32), emit
+
+
+@intrinsic
+def dot(typing: Any, array: Any, position: Any, other: Any) -> Any:
+    """The product of `other`, whose floats fill whole cache lines, and an array from this position.
+
+    A line is one AVX-512 vector. numba's own loop would take four at a time, and a short row would
+    be all remainder.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> ir.Value:
+        line, index = ir.VectorType(ir.FloatType(), LINE // 4), values[1].type
+        length = context.make_array(other)(context, builder, values[2]).nitems
+        sums = alloca_once_value(builder, line(None))
+
+        def line_at(kind: Any, value: Any, position: ir.Value) -> ir.Value:
+            address = _address(context, builder, kind, (value, position))
+            return builder.load(builder.bitcast(address, line.as_pointer()), align=4)
+
+        with for_range_slice(builder, index(0), length, index(line.count)) as (offset, _):
+            first = line_at(array, values[0], builder.add(values[1], offset))
+            products = builder.fmul(first, line_at(other, values[2], offset), flags=("contract",))
+            builder.store(builder.fadd(builder.load(sums), products, flags=("contract",)), sums)
+        kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), line])
+        name = f"llvm.vector.reduce.fadd.v{line.count}f32"
+        reduce = get_or_insert_function(builder.module, kind, name)
+        return builder.call(reduce, [ir.FloatType()(0), builder.load(sums)], fastmath=("fast",))
+
+    return types.float32(array, types.intp, other), emit
+
+
+@intrinsic
+def lowest_bit(typing: Any, bits: Any) -> Any:
+    """The position of the lowest bit that is set."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> ir.Value:
+        return builder.cttz(values[0], ir.IntType(1)(0))
+
+    return types.int64(types.int64), emit
+
+
+@intrinsic
 def store(typing: Any, array: Any, position: Any, tally: Any) -> Any:
     """Write 32 bytes to an array, from this position on."""
 
@@ -223,7 +275,7 @@ def transpose_tile(typing: Any, source: Any, starts: Any, target: Any, at: Any, 
 
 @intrinsic
 def prefetch(typing: Any, array: Any, position: Any) -> Any:
-    """Ask for the cache line of an array of bytes, without waiting for it."""
+    """Ask for the cache line of an array's element, without waiting for it."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> ir.Value:
         address, word = _address(context, builder, array, values), ir.IntType(32)

@@ -1,11 +1,13 @@
 """Elastic nets for classes, a number and survival, which tune themselves, and their paths."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.interpolate import CubicSpline
 
 from lcurve.arrays import Codes, Floats, Indices
 from lcurve.models.elastic_net_path import (
@@ -39,6 +41,8 @@ from lcurve.ties import first_least
 _MOST_FOLDS_AT_ONCE = 10  # each holds a standardised copy of the data
 _PATIENCE = 10
 _CLEAR_RISE = 0.02
+_WIDE = 2000  # with more genes than this, most of a path's time goes on those that stay at zero
+_BRISK_POINTS = 34  # every third of the default grid
 
 
 class _ElasticNet(LinearScores):
@@ -62,9 +66,11 @@ class _ElasticNet(LinearScores):
     tol
         A solution is accepted once a sweep gains under this share of the null deviance.
     exhaustive
-        Take neither of two shortcuts in the inner folds. One gives up an α once its held-out
-        deviance has risen at ten penalties in a row and is clearly above its least. The other
-        trusts the strong rule about which genes stay at zero. The final fit checks them all.
+        Take none of three shortcuts in the inner folds. One gives up an α once its held-out
+        deviance has risen at ten penalties in a row and is clearly above its least. Another
+        trusts the strong rule about which genes stay at zero. The third, with over 2,000 genes,
+        solves every third penalty of the default grid roughly, and interpolates the deviance
+        between them. The final fit always meets `tol`, and checks every gene.
     preprocessor
         A transformer that reads the outcome. It is refitted on each inner training part.
     random_state
@@ -123,14 +129,17 @@ class _ElasticNet(LinearScores):
         only_covariates = self.n_covariates_ == whole.n_genes > 0
         if only_covariates:
             self.penalties_ = self.penalties_[:1, :1]
+        is_wide = whole.n_penalised > _WIDE
+        is_brisk = is_wide and self.penalty is None and not self.exhaustive
         self.cv_deviance_ = np.full(self.penalties_.shape, np.nan)
         if self.penalties_.size > 1 and (splits := self._splits(data)):
             folds = self._problems(data, genes, splits)
-            self.cv_deviance_ = self._cross_validate(folds, len(splits), ratios)
+            self.cv_deviance_ = self._cross_validate(folds, len(splits), ratios, is_brisk)
 
         row, column = _least(self.cv_deviance_)
-        path = self._path(whole, ratios[row], self.penalties_[row])
-        column = path.finish_at(column)
+        points = np.union1d(self._points(is_brisk), [column])
+        path = self._path(whole, ratios[row], self.penalties_[row, points], is_brisk)
+        column = int(points[path.finish_at(int(points.searchsorted(column)))])
         self.coef_, self.intercept_ = path.coefficients()
         self.l1_ratio_, self.penalty_ = float(ratios[row]), float(self.penalties_[row, column])
         self.support_ = np.asarray(self.coef_.any(axis=0))
@@ -145,10 +154,16 @@ class _ElasticNet(LinearScores):
             return whole.penalties(l1_ratio, self.n_penalties)
         return np.unique(np.asarray(self.penalty, dtype=float))[::-1]
 
-    def _path(self, problem: Problem, l1_ratio: float, penalties: Floats) -> Path:
+    def _points(self, is_brisk: bool) -> Indices:
+        """The positions in the grid at which paths are solved. The last is always one."""
+        count = self.penalties_.shape[1]
+        stride = math.ceil(count / _BRISK_POINTS) if is_brisk else 1
+        return np.union1d(np.arange(0, count, stride), [count - 1])
+
+    def _path(self, problem: Problem, l1_ratio: float, penalties: Floats, is_brisk: bool) -> Path:
         return Path(
             problem, l1_ratio, penalties, self.tol,
-            automatic=self.penalty is None, check_all=bool(self.exhaustive),
+            automatic=self.penalty is None, check_all=bool(self.exhaustive), is_brisk=is_brisk,
         )  # fmt: skip
 
     def _problems(
@@ -164,18 +179,29 @@ class _ElasticNet(LinearScores):
                 train, test = np.split(np.arange(len(y)), [len(train)])
             yield self._family(genes, y, train, test, self.n_covariates_)
 
-    def _cross_validate(self, folds: Iterator[Problem], count: int, ratios: Floats) -> Floats:
+    def _cross_validate(
+        self, folds: Iterator[Problem], count: int, ratios: Floats, is_brisk: bool
+    ) -> Floats:
         together = count <= _MOST_FOLDS_AT_ONCE
-        losses, held_out = np.zeros(self.penalties_.shape), 0
+        stop_early = together and not self.exhaustive
+        points = self._points(is_brisk)
+        losses, held_out = np.zeros((len(ratios), len(points))), 0
         for batch in [list(folds)] if together else ([fold] for fold in folds):
             held_out += sum(fold.n_held_out for fold in batch)
-            for row, ratio in enumerate(ratios):
-                paths = [self._path(fold, ratio, self.penalties_[row]) for fold in batch]
-                losses[row] += self._summed_losses(paths, together and not self.exhaustive)
-        return 2 * losses / max(held_out, 1)
+            scouts: list[Path] = []
+            for row in np.argsort(ratios):
+                penalties = self.penalties_[row, points]
+                paths = [self._path(fold, ratios[row], penalties, is_brisk) for fold in batch]
+                for path, scout in zip(paths, scouts, strict=False):
+                    path.follow(scout)
+                losses[row] += self._summed_losses(paths, points, stop_early)
+                if is_brisk and not scouts:
+                    scouts = paths
+        deviance = 2 * losses / max(held_out, 1)
+        return np.array([_filled_in(of_ratio, points) for of_ratio in deviance])
 
-    def _summed_losses(self, paths: list[Path], stop_early: bool) -> Floats:
-        """The folds' held-out loss at each penalty, or NaN from where it has clearly turned."""
+    def _summed_losses(self, paths: list[Path], points: Indices, stop_early: bool) -> Floats:
+        """The folds' held-out loss at each of `points`, or NaN from where it has clearly turned."""
         losses = np.full(len(paths[0].steps), np.nan)
         held_out = sum(path.problem.n_held_out for path in paths)
         stop = rises = 0
@@ -184,7 +210,7 @@ class _ElasticNet(LinearScores):
             stop = min(stop + max(_PATIENCE - rises, 2), len(losses))
             losses[:stop] = sum(path.held_out_losses(stop) for path in paths)
             falls = np.flatnonzero(np.diff(losses[:stop], prepend=np.inf) < 0)
-            rises = stop - 1 - int(falls[-1])
+            rises = int(points[stop - 1] - points[falls[-1]])
             has_turned = losses[stop - 1] > self._clearly_above(np.nanmin(losses), held_out)
             if stop_early and rises >= _PATIENCE and has_turned:
                 break
@@ -314,8 +340,21 @@ def elastic_net_path(
     check_whole("n_covariates", n_covariates, 0, values.shape[1])
     problem = model._family(Genes(values), outcome, n_covariates=n_covariates)
     grid = model._grid(problem, l1_ratio)
-    coef, intercept = model._path(problem, l1_ratio, grid).solutions()
+    coef, intercept = model._path(problem, l1_ratio, grid, is_brisk=False).solutions()
     return ElasticNetPath(getattr(model, "classes_", None), grid[: len(coef)], coef, intercept)
+
+
+def _filled_in(deviance: Floats, points: Indices) -> Floats:
+    """The deviance at every penalty, from a spline through the points that were solved.
+
+    >>> _filled_in(np.array([4, 0, 4, np.nan]), np.array([0, 2, 4, 6])).round(6).tolist()
+    [4.0, 1.0, 0.0, 1.0, 4.0, nan, nan]
+    """
+    everywhere = np.arange(points[-1] + 1)
+    if len(points) == len(everywhere):
+        return deviance
+    is_solved = ~np.isnan(deviance)
+    return CubicSpline(points[is_solved], deviance[is_solved], extrapolate=False)(everywhere)
 
 
 def _least(deviance: Floats) -> tuple[int, int]:

@@ -28,6 +28,7 @@ _LANES = 16  # the sample axis is padded to whole cache lines
 _LEAST_L1_RATIO = 1e-3  # glmnet's stand-in for ridge when it places the grid
 _SHUT = 1e30  # a penalty that no gene can overcome
 _LEAD_IN = 0.9  # the ratio of successive penalties on the way down to a grid's first
+_BRISK_SLACK = 50  # a brisk path's tolerance is this many times the final solution's
 
 
 class Genes:
@@ -94,9 +95,11 @@ class Problem:
         smallest = 1e-2 if self.n < self.n_genes else 1e-4
         return self.largest_penalty(l1_ratio) * smallest ** np.linspace(0, 1, count)
 
-    def null_solution(self, l1: float) -> Solution:
+    def null_solution(self, l1: float, *, is_brisk: bool) -> Solution:
         """The model without genes, which is optimal at `l1`."""
-        return deepcopy(self._start)._replace(due=(self.null_slopes + np.float32(l1)) / 2)
+        # Slopes do not fall until the first genes are in, so even a brisk path looks that soon.
+        due = self.null_slopes.copy() if is_brisk else (self.null_slopes + np.float32(l1)) / 2
+        return deepcopy(self._start)._replace(due=due)
 
     def linearised(self) -> tuple[Floats32, float]:
         """At the latest solution: the residuals by (row, sample), and a row's most weight."""
@@ -129,9 +132,8 @@ class Problem:
 
     def _null_residuals(self) -> Floats32:
         steps, tolerance = np.array([[_SHUT, _SHUT, _SHUT, 0]], np.float32), 1e-9 * self.null_loss
-        advance(
-            self.training, self.held_out, self._start, steps, tolerance, False, np.zeros((1, 3))
-        )
+        record = np.zeros((1, 3))
+        advance(self.training, self.held_out, self._start, steps, tolerance, False, False, record)
         self._start.last_coef[:], self._start.last_intercept[:] = (
             self._start.coef,
             self._start.intercept,
@@ -152,9 +154,11 @@ class Problem:
             working=working,
             sizes=np.full(shape[0], len(covariates), np.int64),
             due=np.full(shape, -1, np.float32),
+            entered=np.zeros(shape, np.float32),
             values=np.zeros(self.n_genes + 4, np.float32),
             picks=np.zeros(self.n_genes + 4, np.uint32),
             random=np.ones(1, np.uint32),
+            rows_read=np.zeros(1, np.int64),
         )
 
 
@@ -260,7 +264,8 @@ class Path:
 
     With `automatic`, the penalties are glmnet's grid, and the path ends by its rule: once it
     explains nearly all of the null deviance, or hardly more than before.
-    With `check_all`, no gene is left at zero on the strong rule's word alone.
+    With `check_all`, no gene is left at zero on the strong rule's word alone. With `is_brisk`,
+    solutions are rough and genes are looked at seldom, until `finish_at`.
     """
 
     def __init__(
@@ -272,8 +277,10 @@ class Path:
         *,
         automatic: bool,
         check_all: bool,
+        is_brisk: bool = False,
     ) -> None:
         self.problem, self.automatic, self.check_all = problem, automatic, check_all
+        self.is_brisk = is_brisk
         self.tolerance = tol * problem.null_loss
         largest, scale = problem.largest_penalty(l1_ratio), problem.n * problem.unit
         self.n_idle = int((penalties > 1.001 * largest).sum())
@@ -282,18 +289,24 @@ class Path:
         steps = _steps(scale * np.append(lead_in, penalties), l1_ratio)
         if automatic and l1_ratio < _LEAST_L1_RATIO:  # glmnet starts ridge at the null model too.
             steps[: lead + 1, 1] = _SHUT
-        self.fit = problem.null_solution(scale * largest * max(l1_ratio, _LEAST_L1_RATIO))
+        first_l1 = scale * largest * max(l1_ratio, _LEAST_L1_RATIO)
+        self.fit = problem.null_solution(first_l1, is_brisk=is_brisk)
         self.steps, self.record = steps[lead:], np.zeros((len(penalties), 3))
         self.done, self.end = 0, len(penalties)
         if lead:
-            self._solve(steps[:lead], np.zeros((lead, 3)), check_all=False)
+            self._solve(steps[:lead], np.zeros((lead, 3)), is_brisk=is_brisk, check_all=False)
+
+    def follow(self, scout: "Path") -> None:
+        """Look at no gene before it entered a path of lower α, which takes more genes in sooner."""
+        np.maximum(scout.fit.entered, scout.fit.due, out=self.fit.due)
 
     def advance_to(self, stop: int) -> None:
         """Solve up to but not including point `stop`, or to the path's end if that is sooner."""
         start, stop = self.done, min(stop, self.end)
         if stop <= start:
             return
-        self._solve(self.steps[start:stop], self.record[start:stop], self.check_all)
+        steps, record = self.steps[start:stop], self.record[start:stop]
+        self._solve(steps, record, is_brisk=self.is_brisk, check_all=self.check_all)
         self.done = stop
         if self.automatic:
             unexplained = self.record[:stop, 0] / self.problem.null_loss
@@ -310,7 +323,7 @@ class Path:
         self.advance_to(index + 1)
         index = min(index, self.end - 1)
         again = self.steps[index : index + 1] * np.array([1, 1, 1, 0], np.float32)
-        self._solve(again, self.record[index : index + 1], check_all=True)
+        self._solve(again, self.record[index : index + 1], is_brisk=False, check_all=True)
         return index
 
     def solutions(self) -> tuple[Floats, Floats]:
@@ -345,9 +358,10 @@ class Path:
         coef = np.where(is_rounding, 0, self.fit.coef) * self.problem.inverse_sd
         return self.problem.on_own_scale(coef, self.fit.intercept - coef @ self.problem.mean)
 
-    def _solve(self, steps: Floats32, record: Floats, check_all: bool) -> None:
+    def _solve(self, steps: Floats32, record: Floats, *, is_brisk: bool, check_all: bool) -> None:
         training, held_out = self.problem.training, self.problem.held_out
-        advance(training, held_out, self.fit, steps, self.tolerance, check_all, record)
+        tolerance = self.tolerance * (_BRISK_SLACK if is_brisk else 1)
+        advance(training, held_out, self.fit, steps, tolerance, is_brisk, check_all, record)
         if record[:, 2].max() == MAX_SWEEPS:
             message = f"The elastic net did not converge in {MAX_SWEEPS:,} sweeps; raise tol."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)

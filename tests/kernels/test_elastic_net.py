@@ -102,3 +102,30 @@ def test_a_gene_that_the_strong_rule_misses_is_found(finish):
     finish(misled)
     np.testing.assert_allclose(misled.coefficients()[0], expected, atol=5e-3)
     assert np.abs(expected).max() > 0.1
+
+
+@given(seed=st.integers(0, 1000), genes=st.integers(1, 200), classes=st.integers(2, 4))
+def test_a_brisk_path_ends_at_the_least_objective(seed, genes, classes):
+    X, y = cohort(seed, 40, genes, classes)
+    problem = LogisticProblem(Genes(X), y)
+    penalties = problem.penalties(0.5, 100)[:61:3]
+    path = Path(problem, 0.5, penalties, 1e-6, automatic=False, check_all=False, is_brisk=True)
+    path.finish_at(20)
+    coef, intercept = path.coefficients()
+    settings = penalties[-1], 0.5
+    reached = objective(X @ coef.T + intercept, y, coef * X.std(axis=0), *settings)
+    assert reached == pytest.approx(least_objective(X, y, len(coef), *settings), abs=3e-5)
+
+
+def test_a_path_that_follows_a_denser_one_reads_less_and_loses_the_same():
+    X, y = cohort(0, 60, 3000, 3)
+    test, train = np.split(np.arange(60), [15])
+    problem = LogisticProblem(Genes(X), y, train, test)
+    scout, alone, follower = (
+        Path(problem, it, problem.penalties(it, 34), 1e-6, automatic=False, check_all=False)
+        for it in (0.1, 0.9, 0.9)
+    )
+    scout.advance_to(34)
+    follower.follow(scout)
+    np.testing.assert_allclose(follower.held_out_losses(34), alone.held_out_losses(34), rtol=0.02)
+    assert follower.fit.rows_read < alone.fit.rows_read / 2
