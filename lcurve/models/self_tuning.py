@@ -196,9 +196,10 @@ class LinearScores(SelfTuningEstimator):
 
     def _scores(self, X: ArrayLike) -> Floats:
         """By (sample, row of `coef_`), from the features in `support_` alone."""
-        return (
-            self._features(X)[:, self.support_] @ self.coef_[:, self.support_].T + self.intercept_
-        )
+        features, coef = self._features(X), self.coef_
+        if not self.support_.all():
+            features, coef = features[:, self.support_], coef[:, self.support_]
+        return features @ coef.T + self.intercept_
 
 
 class LinearClassifier(LinearScores, SelfTuningClassifier):

@@ -11,6 +11,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from lcurve.arrays import CACHE_SIZED, EITHER_FLOAT, Floats, Mask, Matrix, row_blocks
+from lcurve.kernels.normalise import log2_scaled
 from lcurve.outcomes.survival import breslow, step_at
 from lcurve.steps.parameter_checks import check_gene_limit, check_number, survival_records
 from lcurve.ties import among_greatest
@@ -231,13 +232,18 @@ def f_statistics(X: Matrix, y: NDArray[Any]) -> Floats:
 
 
 def _with_prior_count(logs: Matrix, per_million: float) -> Matrix:
-    """log2(2 ** logs + c), where c is this many millionths of a sample's mean total."""
+    """log2(2 ** logs / c + 1), where c is this many millionths of a sample's mean total."""
     # Measuring from the greatest value keeps the powers finite, and changes no variance.
-    counts = logs - logs.max()
-    np.exp2(counts, out=counts)
-    mean_total = float(counts.sum(axis=1).mean())
-    counts += per_million * mean_total / 1e6
-    return np.log2(counts, out=counts)
+    greatest = logs.max()
+    if not np.isfinite(greatest):
+        return logs  # The selector reports it.
+    counts = logs - greatest
+    # NumPy vectorises exp on every processor, and exp2 only with AVX-512.
+    counts *= math.log(2)
+    counts = np.exp(counts, out=counts).astype(np.float32, copy=False)
+    prior = per_million * float(counts.sum(axis=1).mean()) / 1e6
+    log2_scaled(counts, np.full(len(counts), 1 / prior, dtype=np.float32))
+    return counts
 
 
 def _centred_genes(X: Matrix, rows: NDArray[np.intp]) -> Iterator[Floats]:

@@ -85,3 +85,17 @@ def test_a_prior_count_passes_over_rare_genes_at_any_depth():
         assert VarianceSelector(20).fit(logs).get_support()[:20].all()
         damped = VarianceSelector(20, prior_cpm=1).fit(logs)
         np.testing.assert_array_equal(damped.transform(logs), logs[:, 20:40])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_prior_count_is_added_to_the_counts(dtype):
+    counts = np.random.default_rng(0).lognormal(4, 3, size=(30, 200)) + 1
+    expected = np.log2(counts + 50 * counts.sum(axis=1).mean() / 1e6).var(axis=0, ddof=1)
+    selector = VarianceSelector(prior_cpm=50).fit(np.log2(counts).astype(dtype))
+    np.testing.assert_allclose(selector.scores_, expected, rtol=1e-4)
+
+
+@pytest.mark.parametrize("gap", [np.nan, np.inf])
+def test_a_prior_count_does_not_hide_a_gap(gap):
+    with pytest.raises(ValueError, match="Impute"):
+        VarianceSelector(prior_cpm=1).fit([[1, gap], [2, 3], [4, 5]])

@@ -1,13 +1,16 @@
 """How much memory a sweep needs. experiments/benchmarks/scale.py compares it with real peaks."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from dask.utils import format_bytes
 
 from lcurve.allocation import cores, memory_limit
 from lcurve.arrays import RowSource
 from lcurve.errors import InputError
-from lcurve.sweep.plan import Plan
+
+# Workers read the constants, and need none of the readers.
+if TYPE_CHECKING:
+    from lcurve.sweep.plan import Plan
 
 # Python with Dask, scikit-learn and numba loaded.
 PROCESS_BYTES = 350 * 2**20
@@ -24,7 +27,7 @@ class LocalSize(NamedTuple):
     bytes_each: int
 
 
-def worker_bytes(plan: Plan, threads: int) -> int:
+def worker_bytes(plan: "Plan", threads: int) -> int:
     """The least that a worker can do with. Depths that it is not using can spill to its disk."""
     training = 4 * plan.sizes[-1] * len(plan.cohort.genes)
     one_depth = plan.cohort.values.nbytes
@@ -35,21 +38,21 @@ def worker_bytes(plan: Plan, threads: int) -> int:
     return int(needed / USABLE_SHARE)
 
 
-def launcher_bytes(plan: Plan) -> int:
+def launcher_bytes(plan: "Plan") -> int:
     """A cohort store is streamed. Any other cohort is held, as read and as labelled."""
     values = plan.cohort.values
     held = 0 if isinstance(values, RowSource) else 2 * values.nbytes
     return PROCESS_BYTES + held + min(STREAMING_BYTES, 3 * values.nbytes)
 
 
-def local_size(plan: Plan, asked: int | None) -> LocalSize:
+def local_size(plan: "Plan", asked: int | None) -> LocalSize:
     """One worker for each core unless asked otherwise, and no more than memory allows."""
     spare = max(memory_limit() - launcher_bytes(plan), 0)
     workers = asked or max(1, min(cores(), spare // worker_bytes(plan, threads=1)))
     return LocalSize(workers, spare // workers)
 
 
-def check_worker_memory(plan: Plan, limit: int, remedy: str) -> None:
+def check_worker_memory(plan: "Plan", limit: int, remedy: str) -> None:
     if (needed := worker_bytes(plan, threads=1)) > limit:
         raise InputError(
             f"A worker needs {format_bytes(needed)} for N = {plan.sizes[-1]:,} and "
@@ -58,6 +61,6 @@ def check_worker_memory(plan: Plan, limit: int, remedy: str) -> None:
         )
 
 
-def check_local_memory(plan: Plan, size: LocalSize) -> None:
+def check_local_memory(plan: "Plan", size: LocalSize) -> None:
     remedy = "Use fewer workers" if size.workers > 1 else "Use more memory or a cluster"
     check_worker_memory(plan, size.bytes_each, remedy)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import compress
 
@@ -16,7 +17,7 @@ from lcurve.cohort.read import headings
 from lcurve.cohort.read.formats.files import Progress
 from lcurve.cohort.read.formats.header import at_width
 from lcurve.cohort.read.formats.numbers import Numbers, are_missing, are_numbers
-from lcurve.cohort.read.formats.table import Table
+from lcurve.cohort.read.formats.table import Block, Table
 from lcurve.cohort.read.matrix import Matrix, axis
 from lcurve.cohort.read.sheet_columns import as_text, texts
 from lcurve.cohort.read.value_kinds import compact
@@ -116,7 +117,7 @@ def read_rows(
     table: Table, words: list[int], numbers: list[int], reader: Numbers
 ) -> Iterator[Rows]:
     """The columns at these positions, a block at a time."""
-    for block in table.blocks():
+    for block in _read_ahead(table.blocks()):
 
         def place(cell: int, lines: NDArray[np.int64] = block.lines) -> str:
             row, column = divmod(cell, len(numbers))
@@ -133,6 +134,15 @@ def read_rows(
             yield Rows(block.lines, cells, values)
         else:
             yield Rows(block.lines[keep], [column.filter(keep) for column in cells], values[keep])
+
+
+def _read_ahead(blocks: Iterator[Block]) -> Iterator[Block]:
+    """Split the next block into cells on another core, while this one's become numbers."""
+    with ThreadPoolExecutor(1) as splitter:
+        coming = splitter.submit(next, blocks, None)
+        while (block := coming.result()) is not None:
+            coming = splitter.submit(next, blocks, None)
+            yield block
 
 
 def value_columns(header: list[str], hold_numbers: list[bool], data: Data) -> list[bool]:
