@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Callable
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
@@ -13,7 +12,6 @@ from lcurve.cli.data_options import with_data_options
 from lcurve.cli.options import QUESTION, Format, print_answers, say, with_options
 from lcurve.cli.results import announce
 from lcurve.question import METRIC_OPTIONS, PRICES, Question
-from lcurve.text import duration
 
 if TYPE_CHECKING:
     from lcurve.cohort.settings import Data
@@ -116,7 +114,7 @@ def run_stage(
 
         folder = StudyFolder(output)
         planned = begin(folder, data, question, overwrite=overwrite, say=_tell, progress=progress)
-        _say_how_long(planned, workers, is_afresh=overwrite)
+        _tell("After Ctrl-C, the same command resumes.")
         return planned
 
     def finish(_results: str) -> None:
@@ -153,12 +151,3 @@ def _conclude(folder: "StudyFolder") -> None:
 
 def _tell(sentence: str) -> None:
     say(Format.TABLE, sentence)
-
-
-def _say_how_long(planned: "Plan", workers: int | None, *, is_afresh: bool) -> None:
-    from lcurve.runner.estimate.preview import preview
-
-    if is_afresh:
-        planned = replace(planned, sweep=planned.sweep.model_copy(update={"output": None}))
-    if seconds := preview(planned, workers=workers, worker_memory=None, timed=True).seconds:
-        print(f"This should take about {duration(seconds)}. After Ctrl-C, it resumes.", flush=True)

@@ -37,7 +37,8 @@ def test_study_runs_resumes_and_takes_a_larger_pilot(cli, study):
     study.write_cohort(*tables(n_samples=60, **settings))
     first = cli(*STUDY, "--sample-cost", 100)
     assert first.status == 0
-    assert "This should take about" in first.out
+    assert "the same command resumes" in first.out
+    assert " gone, 00:00 left" in first.err
     assert "What each budget buys" in " ".join(first.out.split())
     assert lcurve.open("lcurve-study")["model"].values.tolist() == ["ridge", "shuffled"]
 
