@@ -20,8 +20,10 @@ from lcurve.sweep.work import Unit
 
 CELL_SECONDS = 20.0
 """No trial is longer."""
-GROWTH_SECONDS = 10.0
-"""A larger size is tried only if it should take less."""
+GROWTH_SECONDS = 5.0
+"""A size that should take longer is tried on fewer samples, which still shows how time grows."""
+LEAST_GROWTH = 1.5
+"""Sizes that are closer than this show little but noise."""
 ALL_SECONDS = 60.0
 """After this long, no larger size is tried."""
 
@@ -45,15 +47,14 @@ def time_cells(
             for size in sizes:
                 if size > sizes[0] and time.monotonic() > deadline:
                     break
-                affordable = tuple(
-                    name
-                    for name, seen in trials.items()
-                    if size == sizes[0] or (seen and extend(seen, [size])[0] < GROWTH_SECONDS)
-                )
-                unit = Unit(fold, size, depth, affordable)
-                for result in evaluate_apart(key, study, [values], [unit], CELL_SECONDS, None)[0]:
+                models_at: dict[int, tuple[str, ...]] = defaultdict(tuple)
+                for name, seen in trials.items():
+                    if tried := size if size == sizes[0] else affordable_size(seen, size):
+                        models_at[tried] += (name,)
+                units = [Unit(fold, tried, depth, models) for tried, models in models_at.items()]
+                for result in evaluate_apart(key, study, [values], units, CELL_SECONDS, None)[0]:
                     if not result.failed:
-                        trials[result.cell.model][size] = result.seconds
+                        trials[result.cell.model][result.cell.size] = result.seconds
                     elif size == sizes[0]:
                         problems[result.cell.model] = result.values["message"]
             for name, seen in trials.items():
@@ -71,6 +72,19 @@ def time_cells(
         if name not in seconds
     ]
     return seconds, notes
+
+
+def affordable_size(seen: dict[int, float], wanted: int) -> int | None:
+    """The size to try next, given the seconds at smaller ones. None if no trial is worth it.
+
+    >>> [affordable_size({100: seconds}, 1000) for seconds in (0.1, 1, 4)]
+    [1000, 500, None]
+    """
+    if not seen:
+        return None
+    sizes = np.arange(max(seen), wanted + 1)
+    size = int(sizes[extend(seen, sizes.tolist()).round(6) <= GROWTH_SECONDS].max(initial=0))
+    return size if size == wanted or size >= LEAST_GROWTH * max(seen) else None
 
 
 def extend(seen: dict[int, float], sizes: Sequence[int]) -> NDArray[np.float64]:
