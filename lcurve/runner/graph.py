@@ -5,6 +5,7 @@ Dask places the tasks, steals them, and recomputes what is lost.
 """
 
 import itertools
+import operator
 import pickle
 import threading
 import uuid
@@ -13,6 +14,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
+import cloudpickle
 from dask.typing import Key
 from distributed import Client, Future
 
@@ -52,7 +54,8 @@ class Graph:
         self.has_news = threading.Event()
         self._serials = itertools.count()
         self._pickled_study = pickle.dumps(plan.study())
-        self._study: Future | None = None
+        self._pickled_checks = cloudpickle.dumps(workers.run_checked)
+        self._loaded: dict[str, Future] = {}
         self._blocks: dict[Draw, dict[int, Future]] = defaultdict(dict)
         self._restrictions: set[frozenset[str]] = set()
 
@@ -69,11 +72,7 @@ class Graph:
 
     def study(self) -> Future:
         """A task, since nothing can be sent to an adaptive cluster until one makes it grow."""
-        if not _is_alive(self._study):
-            key = self._key("load samples and models")
-            self._study = self.client.submit(bytes, self._pickled_study, key=key, priority=1)
-        assert self._study is not None
-        return self._study
+        return self._load("samples and models", bytes, self._pickled_study)
 
     def block(self, draw: Draw, number: int) -> Future:
         if not _is_alive(self._blocks[draw].get(number)):
@@ -120,8 +119,15 @@ class Graph:
             self.remove(task)
         for draw in list(self._blocks):
             self.release(draw)
-        if self._study is not None:
-            self._study.release()
+        for future in self._loaded.values():
+            future.release()
+
+    def _load(self, name: str, read: Callable[[bytes], Any], content: bytes) -> Future:
+        """What every task needs goes to the cluster once."""
+        if not _is_alive(self._loaded.get(name)):
+            key = self._key(f"load {name}")
+            self._loaded[name] = self.client.submit(read, content, key=key, priority=1)
+        return self._loaded[name]
 
     def _new_block(self, draw: Draw, number: int) -> Future:
         cohort, rows = self._plan.cohort, self._counts.rows[number]
@@ -146,7 +152,9 @@ class Graph:
         if allowed := self._workers.allowed:
             self._restrictions.add(frozenset(allowed))
         future = self.client.submit(
-            self._workers.run_checked,
+            operator.call,
+            # As a task's own function, it would be pickled by value on each of three hops.
+            self._load("checks", pickle.loads, self._pickled_checks),
             # Pickled apart, so that only a worker which suits ever imports lcurve to read it.
             pickle.dumps(function),
             *inputs,

@@ -2,7 +2,7 @@
 
 import pickle
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from distributed import get_worker
@@ -20,7 +20,10 @@ Block = tuple[Matrix, NDArray[np.int64] | None]
 """The values of a run of samples, and each one's reads."""
 
 
-class Fitted(NamedTuple):
+@dataclass(frozen=True)
+class Fitted:
+    """Not a tuple, or Dask would walk through every result to weigh it, and again to send it."""
+
     results: list[Result]
     dangerous: set[str]
     """Models that crashed their process or ran it out of memory."""

@@ -55,10 +55,14 @@ def _checks(plan: Plan) -> tuple[Callable[..., str | None], Callable[..., Any]]:
             )
         return None
 
+    suited: set[str] = set()
+
     def run_checked(pickled_function: bytes, *inputs: Any) -> Any:
         # Dask may give a task to a newcomer before the launcher has examined it.
-        if reason := problem(get_worker()):
+        worker = get_worker()
+        if worker.id not in suited and (reason := problem(worker)):
             raise RuntimeError(f"The worker {reason}.")
+        suited.add(worker.id)
         return pickle.loads(pickled_function)(*inputs)
 
     return problem, run_checked

@@ -11,7 +11,7 @@ from distributed import Client, LocalCluster, SchedulerPlugin, Worker, get_worke
 from distributed.core import Status
 
 from lcurve.errors import ClusterError
-from lcurve.runner import supervisor, tasks, workers
+from lcurve.runner import dask_internals, supervisor, tasks, workers
 from lcurve.store import counts
 from tests.support.sweeps import assert_same_cube, scripted, until
 
@@ -124,18 +124,28 @@ def once(action):
 def test_blocks_feed_thinning_which_feeds_fits_and_nothing_is_left_behind(study, stage):
     study.change(depth=[500, "1k", "full"])
     assert_same_cube(study.run(stage.client), study.calm())
-    watcher, sweep = stage.watcher, "load samples and models"
+    watcher, sweep, checks = stage.watcher, "load samples and models", "load checks"
     assert watcher.inputs == {
         sweep: set(),
-        "fit at full depth": {sweep, "send cohort"},
-        "thin to 1k reads": {"send cohort"},
-        "fit at 1k reads": {sweep, "thin to 1k reads"},
-        "thin to 500 reads": {"send cohort"},
-        "fit at 500 reads": {sweep, "thin to 500 reads"},
+        checks: set(),
+        "fit at full depth": {checks, sweep, "send cohort"},
+        "thin to 1k reads": {checks, "send cohort"},
+        "fit at 1k reads": {checks, sweep, "thin to 1k reads"},
+        "thin to 500 reads": {checks, "send cohort"},
+        "fit at 500 reads": {checks, sweep, "thin to 500 reads"},
     }
     assert not watcher.restricted
     assert "thin to 500 reads" in watcher.finished[watcher.finished.index("fit at 1k reads") :]
     until(lambda: not stage.scheduler.tasks)
+
+
+def test_a_worker_is_not_examined_again_for_each_task(study, stage, monkeypatch):
+    looks = []
+    monkeypatch.setattr(dask_internals, "worker_threads", lambda it: looks.append(it.id) or 1)
+    study.change(depth=[500, "1k", "full"])
+    study.run(stage.client)
+    # Once for the launcher, and once before its first task.
+    assert max(Counter(looks).values()) == 2 < len(stage.watcher.finished) / 4
 
 
 def test_the_scheduler_holds_a_window_of_the_sweep(study, stage, monkeypatch):
