@@ -1,13 +1,15 @@
-"""The two loops of normalisation that NumPy runs several times slower."""
+"""The loops of normalisation that NumPy runs several times slower."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lcurve.arrays import Floats32
+from lcurve.arrays import Floats32, Matrix
 from lcurve.kernels.compile import kernel
 
 # A positive float32, read as an integer, is its exponent followed by its mantissa.
 _MANTISSA_BITS = 23
+_EXPONENT_BIAS = 127
+_LEAST_EXPONENT = -120
 _SQRT_HALF_BITS = 0x3F3504F3
 
 
@@ -17,6 +19,26 @@ def pool_sums(values: Floats32, pool_of_gene: NDArray[np.uint32], pooled: Floats
     for row in range(len(values)):
         for gene in range(len(pool_of_gene)):
             pooled[row, pool_of_gene[gene]] += values[row, gene]
+
+
+@kernel(fastmath={"contract", "reassoc"})
+def exp2_below(logs: Matrix, top: float, powers: Floats32) -> float:
+    """Set `powers` to 2^(logs − top), to six digits, and return their sum. No log exceeds `top`.
+
+    The whole part of a power goes into a float's exponent, and the rest into a short series.
+    """
+    f, total = np.float32, 0.0
+    for row in range(len(logs)):
+        for column in range(logs.shape[1]):
+            x = max(f(logs[row, column] - top), f(_LEAST_EXPONENT))
+            whole = np.floor(x + f(0.5))
+            r = (x - whole) * f(np.log(2))
+            series = f(1 / 6) + r * (f(1 / 24) + r * (f(1 / 120) + r * f(1 / 720)))
+            series = f(1) + r * (f(1) + r * (f(1 / 2) + r * series))
+            scale = np.int32((np.int32(whole) + _EXPONENT_BIAS) << _MANTISSA_BITS).view(np.float32)
+            powers[row, column] = series * scale
+            total += powers[row, column]
+    return total
 
 
 @kernel(fastmath={"contract"})

@@ -26,8 +26,12 @@ class Scaling:
     @classmethod
     def of(cls, features: Matrix, n_covariates: int, covariate_weight: float) -> Self:
         """The genes' variances then add up to 1, and the covariates' to `covariate_weight`."""
-        spread = features.std(axis=0, dtype=np.float64)
-        spread[np.ptp(features, axis=0) == 0] = 0
+        # Measuring from the first sample makes a constant feature's spread exactly zero.
+        offsets = features.astype(np.float64)
+        offsets -= features[0].astype(np.float64)
+        mean_offset = offsets.mean(axis=0)
+        mean_square = np.einsum("ij,ij->j", offsets, offsets) / len(offsets)
+        spread = np.sqrt(np.maximum(mean_square - mean_offset**2, 0))
         of_genes, of_covariates = np.split(spread, [len(spread) - n_covariates])
         # Full standardising would make as much of a gene that is all noise as of any other.
         varying = of_genes[of_genes > 0]
@@ -36,7 +40,7 @@ class Scaling:
             _factors(of_genes, usual_spread, total_variance=1.0),
             _factors(of_covariates, 0.0, total_variance=covariate_weight),
         ]
-        return cls(features.mean(axis=0, dtype=np.float64), np.concatenate(factors))
+        return cls(features[0] + mean_offset, np.concatenate(factors))
 
     def apply(self, features: Matrix) -> Floats:
         scaled = features - self.centre

@@ -15,6 +15,7 @@ from threadpoolctl import ThreadpoolController
 from lcurve import seeds
 from lcurve.arrays import Floats, Floats32, Mask, Matrix
 from lcurve.errors import InputError
+from lcurve.models.self_tuning import SelfTuningClassifier
 from lcurve.outcomes.base import Outcome
 from lcurve.pipeline.decisions import class_weights, decide
 from lcurve.pipeline.grid_search import Samples, tune_and_fit
@@ -24,6 +25,7 @@ from lcurve.pipeline.stages import Stage
 from lcurve.steps.covariates import CovariateEncoder
 from lcurve.steps.normalise import make_normaliser
 from lcurve.text import listing
+from lcurve.ties import first_greatest
 
 
 @dataclass(eq=False)
@@ -129,9 +131,11 @@ class FittedModel:
         probabilities = None
         if hasattr(self.classifier, "predict_proba"):
             probabilities = np.zeros((len(X), self.n_classes))
-            probabilities[:, self.present] = self.classifier.predict_proba(X.copy())
+            probabilities[:, self.present] = own = self.classifier.predict_proba(X.copy())
             if self.weights is not None and self.costs is not None:
                 return decide(probabilities, self.weights, self.costs)
+            if _calls_most_probable(self.classifier):
+                return self.present[first_greatest(own)], probabilities
         predicted = np.ravel(self.classifier.predict(X.copy())).astype(np.intp)
         return self.present[predicted], probabilities
 
@@ -189,6 +193,11 @@ def fit_model(model: ResolvedModel, training: Training, seed: int) -> FittedMode
         describe(settings | tuned.settings), grid_edge, selected, used, training.midrange,
         encoder, reads_genes,
     )  # fmt: skip
+
+
+def _calls_most_probable(classifier: Any) -> bool:
+    """If so, asking for its calls would only compute its probabilities again."""
+    return getattr(type(classifier), "predict", None) is SelfTuningClassifier.predict
 
 
 def _joined(genes: Matrix, covariates: Floats32, reads_genes: bool) -> Matrix:

@@ -44,6 +44,7 @@ def warm_up(study: Study) -> None:
 def exercise(names: Iterable[str]) -> None:
     """Run a tiny sweep through these methods and steps, for each type that kernels are given."""
     models: dict[str, dict[str, Any]] = {"baseline": {"method": "sklearn.dummy:DummyClassifier"}}
+    models["baseline"]["select"] = {"method": "variance", "prior_cpm": 1}
     for name in names:
         if name in METHODS:
             models[name] = {"method": name, "select": {"method": "variance", "count": 12}}

@@ -11,7 +11,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from lcurve.arrays import CACHE_SIZED, EITHER_FLOAT, Floats, Mask, Matrix, row_blocks
-from lcurve.kernels.normalise import log2_scaled
+from lcurve.kernels.normalise import exp2_below, log2_scaled
 from lcurve.outcomes.survival import breslow, step_at
 from lcurve.steps.parameter_checks import check_gene_limit, check_number, survival_records
 from lcurve.ties import among_greatest
@@ -237,11 +237,9 @@ def _with_prior_count(logs: Matrix, per_million: float) -> Matrix:
     greatest = logs.max()
     if not np.isfinite(greatest):
         return logs  # The selector reports it.
-    counts = logs - greatest
-    # NumPy vectorises exp on every processor, and exp2 only with AVX-512.
-    counts *= math.log(2)
-    counts = np.exp(counts, out=counts).astype(np.float32, copy=False)
-    prior = per_million * float(counts.sum(axis=1).mean()) / 1e6
+    counts = np.empty(logs.shape, dtype=np.float32)
+    total = exp2_below(np.ascontiguousarray(logs), greatest, counts)
+    prior = per_million * total / len(logs) / 1e6
     log2_scaled(counts, np.full(len(counts), 1 / prior, dtype=np.float32))
     return counts
 
