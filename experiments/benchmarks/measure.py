@@ -1,10 +1,11 @@
 """The time and memory that a command or a call takes."""
 
 import os
+import statistics
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -16,6 +17,10 @@ from experiments.benchmarks.contestants import ONE_THREAD
 class Time(NamedTuple):
     wall: float
     cpu: float
+
+    @classmethod
+    def median(cls, runs: Iterable["Time"]) -> "Time":
+        return cls(*map(statistics.median, zip(*runs, strict=True)))
 
 
 def time_command(command: Sequence[Any], **environment: str) -> Time:

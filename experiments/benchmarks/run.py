@@ -12,8 +12,17 @@ from importlib.metadata import version
 from pathlib import Path
 
 import psutil
+from llvmlite.binding import get_host_cpu_name
 
-from experiments.benchmarks import fits, growth, other_methods, other_outcomes, shortcuts, sweeps
+from experiments.benchmarks import (
+    bandwidth,
+    fits,
+    growth,
+    other_methods,
+    other_outcomes,
+    shortcuts,
+    sweeps,
+)
 from experiments.benchmarks.contestants import rscript
 from experiments.benchmarks.page import replace_table
 
@@ -23,6 +32,7 @@ def tables(repeats: int, folds: int | None) -> dict[str, Callable[[], str]]:
         "machine": machine,
         "sweep": partial(sweeps.against_r, folds or 4, repeats),
         "sweep-accuracy": partial(sweeps.accuracy_against_r, folds or 10),
+        "profile": partial(bandwidth.profile, repeats),
         "figure-1": partial(sweeps.figure_1, folds or 100),
         **{name: partial(fits.compare, job, repeats) for name, job in fits.JOBS.items()},
         **{name: partial(other_outcomes.speed, name, repeats) for name in other_outcomes.FITS},
@@ -53,6 +63,7 @@ def machine() -> str:
         ask = "from importlib.metadata import version; print('adelie', version('adelie'), end='')"
         parts.append(subprocess.check_output([python, "-c", ask], text=True))
     memory = psutil.virtual_memory().total / 2**30
+    processor += f" ({get_host_cpu_name()})"  # A virtual machine's name may hide its generation.
     return f"{processor}, {os.cpu_count()} cores, {memory:.0f} GiB; {', '.join(parts)}."
 
 

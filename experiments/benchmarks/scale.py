@@ -4,11 +4,14 @@ Scheduler, workers and launcher are separate processes, so that each can be meas
 """
 
 import argparse
+import sys
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,7 +22,9 @@ from distributed import Client
 
 import lcurve
 from experiments import unhurried
+from experiments.benchmarks import breast_counts
 from experiments.benchmarks.contestants import ONE_THREAD
+from experiments.benchmarks.measure import Time, time_command
 from experiments.benchmarks.page import replace_table, seconds
 from experiments.benchmarks.sweeps import THREE_MODELS
 from experiments.common import markdown_table
@@ -127,10 +132,38 @@ def many_cells(sizes: Sequence[int]) -> str:
     return markdown_table([*header, "CPU time per cell", *memory], rows)
 
 
+def _checkouts(other: Path | None) -> dict[str, Path]:
+    """By what follows a row's name."""
+    return {"": ROOT} if other is None else {"": ROOT, f", {other.name}": other}
+
+
+def first_study(other: Path | None, rounds: int = 3) -> str:
+    """Each checkout runs with its own defaults, and they take turns."""
+    checkouts, times, shapes = _checkouts(other), defaultdict(list), {}
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        breast_counts.write(folder, n_samples=120)
+        data = (folder / "counts.tsv", "--samples", folder / "samples.tsv", "--label", "label")
+        # -P keeps the working folder's lcurve from hiding the checkout's.
+        python = (sys.executable, "-P", "-m")
+        for checkout in checkouts.values():
+            time_command([*python, "lcurve.runner.warm_up"], PYTHONPATH=str(checkout))
+        for _, (version, checkout) in product(range(rounds), checkouts.items()):
+            with TemporaryDirectory() as output:
+                command = [*python, "lcurve", "study", *data, "-o", output, "--workers", 2]
+                times[version].append(time_command(command, PYTHONPATH=str(checkout)))
+                shapes[version] = " × ".join(map(str, lcurve.open(output)["status"].shape))
+    rows = [
+        [f"`lcurve study`{version}", shapes[version], *map(seconds, Time.median(runs))]
+        for version, runs in times.items()
+    ]
+    header = [f"median of {rounds}", "models × sizes × depths × folds", "wall time", "CPU time"]
+    return markdown_table(header, rows)
+
+
 def many_workers(other: Path | None, cells: int = 60_000) -> str:
-    checkouts = {"": ROOT} if other is None else {"": ROOT, f", {other.name}": other}
     rows = []
-    for version, checkout in checkouts.items():
+    for version, checkout in _checkouts(other).items():
         with bench(checkout) as here:
             _cheap_sweep(here, cells)
             here.start_cluster(10, "--nthreads", 100, pause=1)
@@ -178,6 +211,7 @@ def large_cohort() -> str:
 
 
 TABLES = {
+    "first-study": first_study,
     "many-cells": many_cells,
     "many-workers": many_workers,
     "two-workers": two_workers,
@@ -191,9 +225,10 @@ def main() -> None:
     parser.add_argument("--cells", nargs="+", type=int, default=[100_000, 1_000_000])
     use = parser.add_mutually_exclusive_group()  # The page is about this checkout alone.
     use.add_argument("--write", action="store_true", help="put the tables in the page too")
-    use.add_argument("--against", type=Path, help="another checkout, for many-workers")
+    use.add_argument("--against", type=Path, help="another checkout, to set beside this one")
     options = parser.parse_args()
     tables = TABLES | {
+        "first-study": partial(first_study, options.against),
         "many-cells": partial(many_cells, options.cells),
         "many-workers": partial(many_workers, options.against),
     }

@@ -14,6 +14,7 @@ COHORTS = [
     ("tcga_brca_pam50_712", "expression", "pam50", 1.0, 60),
     ("tcga_brca_260genes", "expression", "er", 1.0, 30),
     ("tcga_crc_counts", "counts", "cms", 0.25, 30),
+    ("atlas/tcga_brca_mrna", "counts", "pam50", 0.25, 60),
     ("montpick", "counts", "sex", 0.25, 30),
     ("vantveer_4948", "expression", "class", 1.0, 30),
     ("colon", "expression", "class", 1.0, 30),

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import product
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -19,6 +18,7 @@ import xarray as xr
 from scipy.stats import ttest_rel
 
 import lcurve
+from experiments.benchmarks import breast_counts
 from experiments.benchmarks.contestants import HERE, rscript
 from experiments.benchmarks.make_wide_cohort import CLASS_SIZES
 from experiments.benchmarks.measure import Time, time_command
@@ -39,9 +39,9 @@ POPULATION = {"n_genes": 20_477, "classes": CLASS_SIZES, "depth": 2e7}
 def against_r(folds: int, repeats: int) -> str:
     """lcurve's time is the median of `repeats` runs. R runs once."""
     sweep = GRID | {"split": {"folds": folds}}
-    with _cohort_files() as folder:
+    with _cohort_files(is_real=breast_counts.is_present()) as folder:
         runs = [_run(folder, sweep | {"models": THREE_MODELS}) for _ in range(repeats)]
-        ours, cube = Time(*map(median, zip(*(time for time, _ in runs), strict=True))), runs[0][1]
+        ours, cube = Time.median(time for time, _ in runs), runs[0][1]
         outside = _outside_the_fits(folder, sweep, THREE_MODELS, ours)
         theirs, r_cells = _run_r(folder, cube)
 
@@ -52,7 +52,10 @@ def against_r(folds: int, repeats: int) -> str:
     for method in METHODS:
         a, b = (float(each.fit_seconds.sel(model=method).sum()) for each in (cube, r_cells))
         rows.append([f"`{method}` fits", seconds(a), seconds(b), ratio(b / a)])
-    return markdown_table(["", "lcurve", "R", "speed-up"], rows) + "\n\n" + outside
+    kind = "real" if breast_counts.is_present() else "simulated"
+    heading = f"{kind} counts of {cube.sizes['sample']:,} samples"
+    times = markdown_table([heading, "lcurve", "R", "speed-up"], rows)
+    return "\n\n".join([times, outside, _paired_accuracy(cube, r_cells)])
 
 
 def accuracy_against_r(folds: int) -> str:
@@ -62,8 +65,10 @@ def accuracy_against_r(folds: int) -> str:
         cube = _run(folder, sweep)[1]
         for thinned in xr.open_zarr(folder / "out/counts.zarr").counts:
             _write_counts(thinned, folder / f"counts_{float(thinned.depth)}.tsv")
-        r_cells = _run_r(folder, cube)[1]
+        return _paired_accuracy(cube, _run_r(folder, cube)[1])
 
+
+def _paired_accuracy(cube: xr.Dataset, r_cells: xr.Dataset) -> str:
     ours, theirs = (each.accuracy.mean(["N", "depth"]) for each in (cube, r_cells))
     rows = []
     for method in METHODS:
@@ -72,6 +77,7 @@ def accuracy_against_r(folds: int) -> str:
         means = (f"{float(each.mean()):.4f}" for each in (a, b))
         difference = f"{float((a - b).mean()):+.4f}"
         rows.append([f"`{method}`", *means, difference, f"{low:+.4f} to {high:+.4f}"])
+    folds = cube.sizes["fold"]
     header = [f"accuracy, {folds} paired folds", "lcurve", "R", "difference", "95% interval"]
     return markdown_table(header, rows)
 
@@ -141,13 +147,15 @@ def _cells(cube: xr.Dataset) -> Iterator[dict[str, Any]]:
 
 
 @contextmanager
-def _cohort_files(n_samples: int = sum(CLASS_SIZES)) -> Iterator[Path]:
-    cohort = simulate(n_samples=n_samples, **POPULATION)
+def _cohort_files(n_samples: int = sum(CLASS_SIZES), *, is_real: bool = False) -> Iterator[Path]:
     with TemporaryDirectory() as name:
         folder = Path(name)
-        _write_counts(cohort.expression, folder / "counts.tsv")
-        sheet = pd.DataFrame({"sample": cohort["sample"].values, "label": cohort.label.values})
-        sheet.to_csv(folder / "samples.tsv", sep="\t", index=False)
+        if is_real:
+            breast_counts.write(folder)
+        else:
+            cohort = simulate(n_samples=n_samples, **POPULATION)
+            _write_counts(cohort.expression, folder / "counts.tsv")
+            cohort.label.to_series().to_csv(folder / "samples.tsv", sep="\t")
         time_command([sys.executable, "-m", "lcurve.runner.warm_up"])
         yield folder
 

@@ -10,18 +10,18 @@ from typing import Any
 import psutil
 
 from experiments.soak.programs import POISON
-from experiments.soak.rig import Rig
+from experiments.soak.rig import Cluster, Rig
 
 # What a launcher ends with if it was finishing, or was past its signal handler, when struck.
 FINISHED, PAST_HANDLER = 0, -signal.SIGTERM
 
 
-def kill_a_worker(rig: Rig, chance: Random) -> None:
+def kill_a_worker(rig: Cluster, chance: Random) -> None:
     rig.workers.pop(chance.randrange(2)).kill()
     rig.workers.append(rig.start_worker())
 
 
-def kill_every_worker(rig: Rig, chance: Random) -> None:
+def kill_every_worker(rig: Cluster, chance: Random) -> None:
     for worker in rig.workers:
         worker.kill()
     rig.workers = [rig.start_worker(), rig.start_worker()]
@@ -66,7 +66,7 @@ def restart_the_scheduler(rig: Rig, chance: Random) -> None:
     rig.start_cluster()
 
 
-def kill_the_launcher(rig: Rig, chance: Random) -> None:
+def kill_the_launcher(rig: Cluster, chance: Random) -> None:
     rig.launcher.kill()
     rig.expect(rig.launcher, -signal.SIGKILL, FINISHED)
     rig.launcher = rig.launch()
@@ -74,7 +74,7 @@ def kill_the_launcher(rig: Rig, chance: Random) -> None:
 
 def kill_while_flushing(rig: Rig, chance: Random) -> None:
     variable = chance.choice(["accuracy", "confusion", "probability", "status"])
-    _until_written(rig, rig.output / f"results.zarr/{variable}/c/0")
+    until_written(rig, rig.output / f"results.zarr/{variable}/c/0")
     kill_the_launcher(rig, chance)
 
 
@@ -87,17 +87,17 @@ def kill_while_growing(rig: Rig, chance: Random) -> None:
         rig.sweep[axis].append(label)
         rig.save()
     kill_the_launcher(rig, chance)
-    _until_written(rig, rig.output / "results.zarr" / chance.choice([axis, "accuracy", "status"]))
+    until_written(rig, rig.output / "results.zarr" / chance.choice([axis, "accuracy", "status"]))
     kill_the_launcher(rig, chance)
 
 
-def terminate_the_launcher(rig: Rig, chance: Random) -> None:
+def terminate_the_launcher(rig: Cluster, chance: Random) -> None:
     rig.launcher.terminate()
     rig.expect(rig.launcher, 143, FINISHED, PAST_HANDLER)
     rig.launcher = rig.launch()
 
 
-def fill_the_disk(rig: Rig, chance: Random) -> None:
+def fill_the_disk(rig: Cluster, chance: Random) -> None:
     """A limit on file size cuts each write short, as a full disk does."""
     size = chance.randrange(200)
     with suppress(psutil.NoSuchProcess):
@@ -127,7 +127,7 @@ def _some_chunk(rig: Rig, chance: Random) -> Path:
     return chance.choice(sorted(filter(Path.is_file, paths)))
 
 
-def _until_written(rig: Rig, folder: Path) -> None:
+def until_written(rig: Cluster, folder: Path) -> None:
     """Wait for a file to be created or replaced under `folder`."""
 
     folders = [folder, *(Path(part) for part, _, _ in os.walk(folder))]

@@ -9,8 +9,8 @@ import multiprocessing
 import os
 import signal
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -24,6 +24,7 @@ from lcurve.runner import flusher, tasks
 from lcurve.runner.local_cluster import QUIET
 from lcurve.runner.warm_up import exercise
 from lcurve.store import chunks, counts
+from lcurve.studies import beginning
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 POISON = "poison"
@@ -55,6 +56,19 @@ class Program:
     def kill(self) -> None:
         self._process.kill()
         self._process.join()
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        self._signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._signal(signal.SIGCONT)
+
+    def _signal(self, number: int) -> None:
+        with suppress(ProcessLookupError):
+            if self.poll() is None:
+                os.kill(self.pid, number)
 
     def said(self) -> str:
         return os.read(self._output.fileno(), 2**16).decode() if self._output.poll() else ""
@@ -91,11 +105,22 @@ def worker(options: list[str]) -> None:
 
 
 def launcher(options: list[str]) -> None:
+    _write_often()
+    main(["run", *options])
+
+
+def study(options: list[str]) -> None:
+    _write_often()
+    beginning.FOLDS = 4
+    dask.config.set({"scheduler-file": options.pop(0)})
+    main(["study", *options, "--output", "study"])
+
+
+def _write_often() -> None:
     # Several blocks and chunks, as a large cohort and cube have.
     counts.VALUES_PER_CHUNK, chunks.CHUNK_CELLS = 1200, 512
     # Launchers live for a second or so, and most should be struck between or during flushes.
     flusher.FIRST_FLUSH_SECONDS = flusher.FLUSH_SECONDS = 0.2
-    main(["run", *options])
 
 
 def _log_to_file() -> None:
@@ -104,8 +129,8 @@ def _log_to_file() -> None:
             os.dup2(log.fileno(), descriptor)
 
 
-for _module in ("api", "runner.launch", "report.answers"):
+for _module in ("api", "runner.launch", "report.answers", "report.page.document", "studies.study"):
     import_module(f"lcurve.{_module}")
 dask.config.set(QUIET)
-exercise(["random_forest"])
+exercise(["random_forest", "elastic_net"])
 gc.freeze()

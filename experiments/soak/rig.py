@@ -1,4 +1,4 @@
-"""A scheduler, two workers and a launcher, as processes, on a sweep that grows when it ends."""
+"""A scheduler, two workers and a launcher, as processes."""
 
 import time
 from collections.abc import Callable
@@ -16,10 +16,56 @@ from experiments.soak.programs import Program
 PAUSE_SECONDS = 0.1
 
 
-class Rig:
+class Cluster:
+    """A subclass says what its launcher runs."""
+
+    launcher: Program
+
     def __init__(self, folder: Path) -> None:
-        self.folder, self.file, self.output = folder, folder / "sweep.toml", folder / "out"
-        self._address = folder / "scheduler.json"
+        self.folder, self.address = folder, folder / "scheduler.json"
+        self.start_cluster()
+
+    def start_cluster(self) -> None:
+        self.address.unlink(missing_ok=True)
+        self.scheduler = Program(self.folder, programs.scheduler, "--scheduler-file", self.address)
+        self.workers = [self.start_worker(), self.start_worker()]
+
+    def start_worker(self, pause: float = PAUSE_SECONDS) -> Program:
+        options = ("--scheduler-file", self.address, pause)
+        return Program(self.folder, programs.worker, *options)
+
+    def launch(self) -> Program:
+        raise NotImplementedError
+
+    def client(self) -> Client:
+        """One that has seen both workers join."""
+        client = Client(scheduler_file=self.address, set_as_default=False)
+        self.until(lambda: len(client.nthreads()) >= 2, pause=0.1)
+        return client
+
+    def until(self, condition: Callable[[], bool], pause: float = 0.02) -> None:
+        """Wait for something, or for the launcher's end."""
+        deadline = time.monotonic() + 120
+        while not condition() and self.launcher.poll() is None:
+            if time.monotonic() > deadline:
+                raise SystemExit(f"The launcher hung:\n{self.launcher.said()}")
+            time.sleep(pause)
+
+    def expect(self, program: Program, *statuses: int) -> None:
+        if (status := program.wait(600)) not in statuses:
+            raise SystemExit(f"Status {status}, not {statuses}:\n{program.said()}")
+
+    def close(self) -> None:
+        for program in (self.launcher, self.scheduler, *self.workers):
+            program.kill()
+
+
+class Rig(Cluster):
+    """A sweep that grows when it ends."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self.file, self.output = folder / "sweep.toml", folder / "out"
         self.sweep = {
             "output": "out",
             "N": [20, 40, "max"],
@@ -35,7 +81,6 @@ class Rig:
         self.add_folds()
         cohort = lcurve.simulate(n_samples=90, n_genes=40, classes=3, repeats=2)
         lcurve.ingest(cohort, output=folder / "cohort.zarr")
-        self.start_cluster()
         self.launcher = self.launch()
 
     def add_folds(self, count: int = 10) -> None:
@@ -45,24 +90,9 @@ class Rig:
     def save(self) -> None:
         self.file.write_text(tomli_w.dumps(self.sweep))
 
-    def start_cluster(self) -> None:
-        self._address.unlink(missing_ok=True)
-        self.scheduler = Program(self.folder, programs.scheduler, "--scheduler-file", self._address)
-        self.workers = [self.start_worker(), self.start_worker()]
-
-    def start_worker(self, pause: float = PAUSE_SECONDS) -> Program:
-        options = ("--scheduler-file", self._address, pause)
-        return Program(self.folder, programs.worker, *options)
-
     def launch(self) -> Program:
-        cluster = ("--scheduler-file", self._address, "--wait-for-cluster")
+        cluster = ("--scheduler-file", self.address, "--wait-for-cluster")
         return Program(self.folder, programs.launcher, self.file, *cluster)
-
-    def client(self) -> Client:
-        """One that has seen both workers join."""
-        client = Client(scheduler_file=self._address, set_as_default=False)
-        self.until(lambda: len(client.nthreads()) >= 2, pause=0.1)
-        return client
 
     def holds_lease(self) -> bool:
         try:
@@ -90,19 +120,3 @@ class Rig:
         self.expect(self.launcher, 0)
         self.launcher = self.launch()
         self.expect(self.launcher, 0)
-
-    def until(self, condition: Callable[[], bool], pause: float = 0.02) -> None:
-        """Wait for something, or for the launcher's end."""
-        deadline = time.monotonic() + 120
-        while not condition() and self.launcher.poll() is None:
-            if time.monotonic() > deadline:
-                raise SystemExit(f"The launcher hung:\n{self.launcher.said()}")
-            time.sleep(pause)
-
-    def expect(self, program: Program, *statuses: int) -> None:
-        if (status := program.wait(600)) not in statuses:
-            raise SystemExit(f"Status {status}, not {statuses}:\n{program.said()}")
-
-    def close(self) -> None:
-        for program in (self.launcher, self.scheduler, *self.workers):
-            program.kill()
