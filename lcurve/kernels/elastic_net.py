@@ -30,6 +30,7 @@ _inner = partial(_entry, no_cpython_wrapper=True, cache=False)
 LOGISTIC, GAUSSIAN, COX = range(3)
 MAX_SWEEPS = 10_000
 _TRUSTED_STEP = f32(1)  # how far one Newton step may move a sample's score
+_TINY = f32(1e-30)
 _AHEAD = 4  # genes are asked for this long before they are read
 _NEARLY = f32(0.99)  # a gene whose slope is this near l1 is swept before it leaves zero
 
@@ -64,6 +65,7 @@ class Solution(NamedTuple):
     values: Floats32  # scratch, a little longer than the genes
     picks: NDArray[np.uint32]
     random: NDArray[np.uint32]  # (1,): the state of the generator that orders sweeps
+    losses: Floats  # the training loss at the first point solved and at the latest, or zeros
     rows_read: NDArray[np.int64]  # (1,): the rows of z that sweeps and screens have read
 
 
@@ -73,7 +75,7 @@ class Step(NamedTuple):
     l1: f32
     l2: f32
     next_l1: f32
-    is_brisk: bool  # see `_due`
+    daring: f32  # from 0, the strong rule, to 1; see `_due`
     check_all: bool  # look at every gene, whether or not it is due
 
 
@@ -305,13 +307,15 @@ def _slopes(data: Samples, fit: Solution, count: int) -> None:
 
 
 @_inner
-def _due(slope: f32, l1: f32, is_brisk: bool) -> f32:
+def _due(slope: f32, l1: f32, daring: f32) -> f32:
     """The l1 at which to look again at a gene that has this slope now.
 
-    The strong rule lets a slope rise as fast as l1 falls. In truth most slopes fall with the
-    residuals, so a brisk path waits longer, and takes in late the few genes that it misjudges.
+    The strong rule lets a slope rise as fast as l1 falls. Once a model explains most of the
+    deviance, slopes fall with its residuals instead, and a gene can be left alone for longer.
     """
-    return slope * slope / l1 if is_brisk else (slope + l1) / f32(2)
+    if_rising = (slope + l1) / f32(2)
+    if_falling = slope * slope / max(l1, slope, _TINY)
+    return if_rising + daring * (if_falling - if_rising)
 
 
 @_inner
@@ -351,7 +355,7 @@ def _screen(data: Samples, fit: Solution, k: int, step: Step) -> f32:
     gain = f32(0)
     for m in range(count):
         j, slope = fit.picks[m], abs(fit.values[m])
-        fit.due[k, j] = _due(slope, l1, step.is_brisk)
+        fit.due[k, j] = _due(slope, l1, step.daring)
         if slope >= _NEARLY * step.next_l1:
             fit.working[k, size], fit.last_coef[k, j] = j, 0
             fit.entered[k, j] = max(fit.entered[k, j], l1)
@@ -413,9 +417,12 @@ def advance(
     """
     for t in range(len(steps)):
         _extrapolate(fit, steps[t, 3])
-        step = Step(steps[t, 0], steps[t, 1], steps[t, 2], is_brisk, check_all)
+        first_loss, last_loss = fit.losses[0], fit.losses[1]
+        explained = 1 - last_loss / first_loss if last_loss < first_loss else 0.0
+        step = Step(steps[t, 0], steps[t, 1], steps[t, 2], f32(is_brisk * explained), check_all)
         record[t, 2] = _solve(data, fit, step, tolerance)
         _score(held_out, fit)
         record[t, 0] = _loss(data, np.float64(1e-30))
+        fit.losses[0], fit.losses[1] = first_loss or record[t, 0], record[t, 0]
         record[t, 1] = _loss(held_out, np.float64(1e-5))
     _linearise(data, np.int64(0))

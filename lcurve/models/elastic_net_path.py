@@ -95,11 +95,9 @@ class Problem:
         smallest = 1e-2 if self.n < self.n_genes else 1e-4
         return self.largest_penalty(l1_ratio) * smallest ** np.linspace(0, 1, count)
 
-    def null_solution(self, l1: float, *, is_brisk: bool) -> Solution:
+    def null_solution(self, l1: float) -> Solution:
         """The model without genes, which is optimal at `l1`."""
-        # Slopes do not fall until the first genes are in, so even a brisk path looks that soon.
-        due = self.null_slopes.copy() if is_brisk else (self.null_slopes + np.float32(l1)) / 2
-        return deepcopy(self._start)._replace(due=due)
+        return deepcopy(self._start)._replace(due=(self.null_slopes + np.float32(l1)) / 2)
 
     def linearised(self) -> tuple[Floats32, float]:
         """At the latest solution: the residuals by (row, sample), and a row's most weight."""
@@ -158,6 +156,7 @@ class Problem:
             values=np.zeros(self.n_genes + 4, np.float32),
             picks=np.zeros(self.n_genes + 4, np.uint32),
             random=np.ones(1, np.uint32),
+            losses=np.zeros(2),
             rows_read=np.zeros(1, np.int64),
         )
 
@@ -289,8 +288,7 @@ class Path:
         steps = _steps(scale * np.append(lead_in, penalties), l1_ratio)
         if automatic and l1_ratio < _LEAST_L1_RATIO:  # glmnet starts ridge at the null model too.
             steps[: lead + 1, 1] = _SHUT
-        first_l1 = scale * largest * max(l1_ratio, _LEAST_L1_RATIO)
-        self.fit = problem.null_solution(first_l1, is_brisk=is_brisk)
+        self.fit = problem.null_solution(scale * largest * max(l1_ratio, _LEAST_L1_RATIO))
         self.steps, self.record = steps[lead:], np.zeros((len(penalties), 3))
         self.done, self.end = 0, len(penalties)
         if lead:

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from experiments.benchmarks.other_outcomes import wide_task
 from lcurve.models.elastic_net import ElasticNetClassifier, ElasticNetCox, ElasticNetRegressor
 
 N_SAMPLES, N_GENES = 80, 2500
@@ -53,3 +54,15 @@ def test_every_penalty_of_the_grid_can_be_chosen(n_penalties):
     is_known = ~np.isnan(deviance)
     assert is_known[: is_known.sum()].all()
     assert model.penalty_ == model.penalties_[0, np.nanargmin(deviance)]
+
+
+@pytest.mark.slow
+def test_genes_whose_slopes_rise_along_the_path_are_not_late():
+    """A shared factor hides the genes that matter, until other genes have accounted for it."""
+    task = wide_task("response", seed=0)
+    brisk, exhaustive = (
+        ElasticNetRegressor(0.5, random_state=0, exhaustive=it).fit(task.X, task.y).cv_deviance_
+        for it in (False, True)
+    )
+    is_close_to_least = exhaustive < 1.02 * np.nanmin(exhaustive)
+    np.testing.assert_allclose(brisk[is_close_to_least], exhaustive[is_close_to_least], rtol=0.005)
