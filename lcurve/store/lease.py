@@ -31,6 +31,7 @@ EXPIRY_SECONDS = 60.0
 WATCHED_HEARTBEATS = 2.5
 # How far two readings of one process's start may differ.
 _START_SECONDS = 2.0
+_OPENING = b'{"token": "'
 
 _held_by_this_process: set[str] = set()
 
@@ -77,10 +78,15 @@ class Holder:
             return False
 
 
+def _is_lease(content: bytes) -> bool:
+    """A whole one or the start of one, since a full disk or a kill may cut its creation short."""
+    begins_alike = _OPENING.startswith(content[: len(_OPENING)])
+    return b'"heartbeat"' in content or (begins_alike and b"}" not in content)
+
+
 def _claim(folder: Folder) -> OwnedFolder:
-    # A lease file is empty until its creator has filled it.
     contents = (folder.read(key) for key in folder.files() if key.endswith(".json"))
-    is_foreign = any(content and b'"heartbeat"' not in content for content in contents)
+    is_foreign = not all(_is_lease(content or b"") for content in contents)
     return OwnedFolder(folder, "lease", r"\d+\.json", is_recognised=False if is_foreign else None)
 
 

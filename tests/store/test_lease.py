@@ -78,3 +78,15 @@ def test_a_process_whose_start_has_moved_is_judged_by_its_heart(tmp_path, monkey
         else:
             with Lease(Folder(tmp_path)) as second:
                 second.check()
+
+
+def test_a_lease_that_a_full_disk_cut_short_does_not_block_the_output(tmp_path, monkeypatch):
+    monkeypatch.setattr(time, "sleep", lambda _: None)
+    with Lease(Folder(tmp_path / "whole")):
+        content = (tmp_path / "whole/.lease/1.json").read_bytes()
+    for length in range(len(content)):
+        output = tmp_path / str(length)
+        (output / ".lease").mkdir(parents=True)
+        (output / ".lease/1.json").write_bytes(content[:length])
+        with Lease(Folder(output)):
+            assert [path.name for path in (output / ".lease").iterdir()] == ["2.json"]
