@@ -33,6 +33,7 @@ def compare(folds: int) -> str:
     for cohort, matrix, label, fraction, small in COHORTS:
         files = {"matrix": f"{cohort}/{matrix}.tsv.gz", "samples": f"{cohort}/samples.tsv"}
         data = {key: data_file(name) for key, name in files.items()} | {"label": label}
+        data["group"] = False  # SRBCT has repeats, which every setting meets alike.
         rows.append(_row(f"{cohort}, {label}", data, fraction, small, folds))
     header = ["cohort, label", "N", "same α and λ", "calls changed", "accuracy", "log-loss"]
     return markdown_table(header, rows)

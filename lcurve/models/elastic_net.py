@@ -11,6 +11,7 @@ from scipy.interpolate import CubicSpline
 
 from lcurve.arrays import Codes, Floats, Indices
 from lcurve.models.elastic_net_path import (
+    LEAST_L1_RATIO,
     CoxProblem,
     GaussianProblem,
     Genes,
@@ -195,7 +196,8 @@ class _ElasticNet(LinearScores):
                 for path, scout in zip(paths, scouts, strict=False):
                     path.follow(scout)
                 losses[row] += self._summed_losses(paths, points, stop_early)
-                if is_brisk and not scouts:
+                # Ridge takes in every gene at once, which says nothing of their order.
+                if is_brisk and not scouts and ratios[row] >= LEAST_L1_RATIO:
                     scouts = paths
         deviance = 2 * losses / max(held_out, 1)
         return np.array([_filled_in(of_ratio, points) for of_ratio in deviance])

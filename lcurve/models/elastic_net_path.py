@@ -25,7 +25,7 @@ from lcurve.kernels.standardise import standardise
 from lcurve.ties import TOLERANCE
 
 _LANES = 16  # the sample axis is padded to whole cache lines
-_LEAST_L1_RATIO = 1e-3  # glmnet's stand-in for ridge when it places the grid
+LEAST_L1_RATIO = 1e-3  # glmnet's stand-in for ridge when it places the grid
 _SHUT = 1e30  # a penalty that no gene can overcome
 _LEAD_IN = 0.9  # the ratio of successive penalties on the way down to a grid's first
 _BRISK_SLACK = 50  # a brisk path's tolerance is this many times the final solution's
@@ -88,7 +88,7 @@ class Problem:
     def largest_penalty(self, l1_ratio: float) -> float:
         """The λ at which the first gene enters."""
         steepest = float(self.null_slopes.max(initial=0)) / self.n
-        return max(steepest, 1e-6) / max(l1_ratio, _LEAST_L1_RATIO) / self.unit
+        return max(steepest, 1e-6) / max(l1_ratio, LEAST_L1_RATIO) / self.unit
 
     def penalties(self, l1_ratio: float, count: int) -> Floats:
         """glmnet's grid."""
@@ -264,7 +264,7 @@ class Path:
     With `automatic`, the penalties are glmnet's grid, and the path ends by its rule: once it
     explains nearly all of the null deviance, or hardly more than before.
     With `check_all`, no gene is left at zero on the strong rule's word alone. With `is_brisk`,
-    solutions are rough and genes are looked at seldom, until `finish_at`.
+    solutions are rough and genes are looked at less often, until `finish_at`.
     """
 
     def __init__(
@@ -286,9 +286,9 @@ class Path:
         lead = max(0, math.floor(math.log(penalties[0] / largest, _LEAD_IN)))
         lead_in = penalties[0] / _LEAD_IN ** np.arange(lead, 0, -1)
         steps = _steps(scale * np.append(lead_in, penalties), l1_ratio)
-        if automatic and l1_ratio < _LEAST_L1_RATIO:  # glmnet starts ridge at the null model too.
+        if automatic and l1_ratio < LEAST_L1_RATIO:  # glmnet starts ridge at the null model too.
             steps[: lead + 1, 1] = _SHUT
-        self.fit = problem.null_solution(scale * largest * max(l1_ratio, _LEAST_L1_RATIO))
+        self.fit = problem.null_solution(scale * largest * max(l1_ratio, LEAST_L1_RATIO))
         self.steps, self.record = steps[lead:], np.zeros((len(penalties), 3))
         self.done, self.end = 0, len(penalties)
         if lead:

@@ -66,3 +66,11 @@ def test_genes_whose_slopes_rise_along_the_path_are_not_late():
     )
     is_close_to_least = exhaustive < 1.02 * np.nanmin(exhaustive)
     np.testing.assert_allclose(brisk[is_close_to_least], exhaustive[is_close_to_least], rtol=0.005)
+
+
+@pytest.mark.parametrize("ratios", [(0, 1), (1, 0.0005, 0.5), (0.002, 1), (0.9, 1)])
+def test_each_ratio_is_judged_as_it_would_be_alone(ratios):
+    X, y = cohort(ElasticNetRegressor, is_correlated=False)
+    together = ElasticNetRegressor(ratios, random_state=0).fit(X, y).cv_deviance_
+    alone = [ElasticNetRegressor(it, random_state=0).fit(X, y).cv_deviance_ for it in ratios]
+    np.testing.assert_allclose(np.nanmin(together, axis=1), np.nanmin(alone, axis=(1, 2)), 0.02)
