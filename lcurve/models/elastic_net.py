@@ -44,6 +44,7 @@ _PATIENCE = 10
 _CLEAR_RISE = 0.02
 _WIDE = 2000  # with more genes than this, most of a path's time goes on those that stay at zero
 _BRISK_POINTS = 34  # every third of the default grid
+_KINKED_STRIDES = 3
 
 
 class _ElasticNet(LinearScores):
@@ -70,8 +71,8 @@ class _ElasticNet(LinearScores):
         Take none of three shortcuts in the inner folds. One gives up an α once its held-out
         deviance has risen at ten penalties in a row and is clearly above its least. Another
         trusts the strong rule about which genes stay at zero. The third, with over 2,000 genes,
-        solves every third penalty of the default grid roughly, and interpolates the deviance
-        between them. The final fit always meets `tol`, and checks every gene.
+        solves the default grid roughly, at its first ten penalties and every third after, and
+        interpolates the deviance. The final fit always meets `tol`, and checks every gene.
     preprocessor
         A transformer that reads the outcome. It is refitted on each inner training part.
     random_state
@@ -159,7 +160,9 @@ class _ElasticNet(LinearScores):
         """The positions in the grid at which paths are solved. The last is always one."""
         count = self.penalties_.shape[1]
         stride = math.ceil(count / _BRISK_POINTS) if is_brisk else 1
-        return np.union1d(np.arange(0, count, stride), [count - 1])
+        # The deviance has kinks where the first genes enter, and a weak signal's least is there.
+        first = np.arange(min(count, _KINKED_STRIDES * stride))
+        return np.unique(np.r_[first, np.arange(0, count, stride), count - 1])
 
     def _path(self, problem: Problem, l1_ratio: float, penalties: Floats, is_brisk: bool) -> Path:
         return Path(
