@@ -31,7 +31,7 @@ LOGISTIC, GAUSSIAN, COX = range(3)
 MAX_SWEEPS = 10_000
 _TRUSTED_STEP = f32(1)  # how far one Newton step may move a sample's score
 _TINY = f32(1e-30)
-_AHEAD = 4  # genes are asked for this long before they are read
+READ_AHEAD = 4  # genes are asked for this long before they are read
 _NEARLY = f32(0.99)  # a gene whose slope is this near l1 is swept before it leaves zero
 
 
@@ -62,8 +62,8 @@ class Solution(NamedTuple):
     sizes: NDArray[np.int64]
     due: Floats32  # (row, gene): the l1 down to which a gene is taken to stay at zero
     entered: Floats32  # (row, gene): the l1 at which a gene first joined the working set, or 0
-    values: Floats32  # scratch, a little longer than the genes
-    picks: NDArray[np.uint32]
+    values: Floats32  # scratch, one for each gene
+    picks: NDArray[np.uint32]  # scratch, with READ_AHEAD to spare
     random: NDArray[np.uint32]  # (1,): the state of the generator that orders sweeps
     losses: Floats  # the training loss at the first point solved and at the latest, or zeros
     rows_read: NDArray[np.int64]  # (1,): the rows of z that sweeps and screens have read
@@ -302,7 +302,7 @@ def _slopes(data: Samples, fit: Solution, count: int) -> None:
     """z·residual for the first `count` picks."""
     width = len(data.residual)
     for m in range(count):
-        prefetch(data.z, fit.picks[m + _AHEAD] * width)
+        prefetch(data.z, fit.picks[m + READ_AHEAD] * width)
         fit.values[m] = dot(data.z, fit.picks[m] * width, data.residual)
 
 
